@@ -1,0 +1,10 @@
+#include "platform/clock.h"
+
+#include <time.h>
+
+double jn_clock_seconds(void)
+{
+    struct timespec now = {0};
+    (void)clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}

@@ -1,0 +1,65 @@
+/* One run of tokens through a model: its caches, and the loops over chunks and layers. */
+#ifndef JN_RUNTIME_SEQUENCE_H
+#define JN_RUNTIME_SEQUENCE_H
+
+#include "runtime/model_info.h"
+#include "runtime/runtime.h"
+
+#include <stdatomic.h>
+
+enum { JN_MAX_CONTEXT = 1 << 20, JN_MAX_CHUNK = 4096 };
+
+typedef struct jn_sequence jn_sequence;
+typedef struct jn_snapshot jn_snapshot;
+
+typedef struct jn_sequence_options {
+    size_t max_tokens;   /* 1 to JN_MAX_CONTEXT; memory is taken only as tokens arrive */
+    size_t chunk_tokens; /* up to JN_MAX_CHUNK; 0 for the default */
+    junco_kv_type kv_type;
+} jn_sequence_options;
+
+typedef struct jn_feed {
+    const junco_token *tokens; /* [n_tokens], or NULL if `embeddings` is given */
+    const float *embeddings;   /* [n_tokens, d_model], used in place of the tokens' rows */
+    size_t n_tokens;
+    size_t n_logits; /* how many of the last tokens get logits: 0 to n_tokens */
+    /* Optional. Called in order for each of those tokens, by its index in `tokens`. */
+    void (*on_logits)(void *user, size_t index, const float *logits);
+    /* Optional. Called after each chunk with the number of tokens fed so far. */
+    void (*on_progress)(void *user, size_t n_done);
+    void *user;
+    const atomic_bool *cancel; /* optional; read before each chunk */
+} jn_feed;
+
+/* The runtime and the model must outlive the sequence, which belongs to one thread at a time. */
+junco_status jn_sequence_create(jn_sequence **out, jn_runtime *runtime, const jn_model *model,
+                                const jn_sequence_options *options, junco_error *error);
+void jn_sequence_destroy(jn_sequence *sequence);
+
+size_t jn_sequence_length(const jn_sequence *sequence);
+size_t jn_sequence_chunk_tokens(const jn_sequence *sequence);
+
+/* Appends tokens. An id outside the vocabulary (JUNCO_ERR_ARGUMENT) and too many tokens
+ * (JUNCO_ERR_CONTEXT_FULL) are refused before anything changes. After any other failure, a cancel
+ * included, the sequence is whole and holds the chunks that were finished. Callbacks run on the
+ * caller's thread with no lock held. */
+junco_status jn_sequence_feed(jn_sequence *sequence, const jn_feed *feed, junco_error *error);
+
+/* The [n_vocab] logits after the last token, or NULL unless the last feed computed them. They are
+ * valid until the sequence changes. */
+const float *jn_sequence_logits(const jn_sequence *sequence);
+
+/* Keeps the first `n_tokens` tokens. Recurrent state cannot step back, so a model that has any
+ * returns false, and changes nothing, unless `n_tokens` is 0 or the whole length. */
+bool jn_sequence_truncate(jn_sequence *sequence, size_t n_tokens);
+
+/* Saves the recurrent state and the length, in `*snapshot` if that is not NULL (it must come from
+ * this sequence) and otherwise in a new one. Keys and values are not copied, so a snapshot is good
+ * only while the sequence has not been cut shorter than it. */
+junco_status jn_sequence_snapshot(const jn_sequence *sequence, jn_snapshot **snapshot,
+                                  junco_error *error);
+void jn_sequence_restore(jn_sequence *sequence, const jn_snapshot *snapshot);
+size_t jn_snapshot_length(const jn_snapshot *snapshot);
+void jn_snapshot_destroy(jn_snapshot *snapshot);
+
+#endif
