@@ -25,6 +25,7 @@ void jn_set_error(junco_error *error, junco_status status, const char *format, .
         uint32_t code = 0;
         const size_t length = jn_utf8_decode(raw + at, size - at, &code);
         if (length == 0 || code < 0x20 || (code >= 0x7F && code < 0xA0)) {
+            /* NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): at < strlen(raw) */
             (void)snprintf(error->message + used, 5, "\\x%02X", (unsigned char)raw[at++]);
             used += 4;
         } else {
