@@ -1,0 +1,39 @@
+/* Read-only files and their mappings. */
+#ifndef JN_PLATFORM_FILE_H
+#define JN_PLATFORM_FILE_H
+
+#include "junco.h"
+
+/* An open regular file. A zeroed struct is closed. */
+typedef struct jn_file {
+    bool is_open;
+    int fd;
+    uint64_t size_bytes;
+    char name[256]; /* for messages: the path, or the end of a long one */
+} jn_file;
+
+/* A zeroed struct maps nothing. */
+typedef struct jn_mapping {
+    const uint8_t *data;
+    void *pages; /* `data` rounded down to a page */
+    size_t pages_bytes;
+} jn_mapping;
+
+/* Both refuse, without blocking, anything but a regular file. The second duplicates `fd`, and
+ * neither uses nor moves its position. */
+junco_status jn_file_open(jn_file *file, const char *path, junco_error *error);
+junco_status jn_file_open_fd(jn_file *file, int fd, junco_error *error);
+
+void jn_file_close(jn_file *file);
+
+/* Reads exactly `size` bytes. Safe from any thread. */
+junco_status jn_file_read(const jn_file *file, uint64_t offset, size_t size, void *out,
+                          junco_error *error);
+
+/* Maps `size` bytes (at least one) from any `offset`; they must lie inside the file. */
+junco_status jn_file_map(const jn_file *file, uint64_t offset, uint64_t size, jn_mapping *out,
+                         junco_error *error);
+
+void jn_file_unmap(jn_mapping *mapping);
+
+#endif
