@@ -1,16 +1,54 @@
-# unit/test_*.c are cmocka suites; drivers/*.c are programs that the Python tests call.
+# unit/test_*.c are cmocka suites, drivers/*.c are programs that the Python tests call, and
+# fuzz/fuzz_*.c are libFuzzer targets. All may use support/*.c and the library's internal headers.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.c)
-file(GLOB programs CONFIGURE_DEPENDS unit/test_*.c drivers/*.c)
+file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
+file(GLOB driver_sources CONFIGURE_DEPENDS drivers/*.c)
+file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/fuzz_*.c)
+
 add_library(test_support STATIC ${support_sources} ../src/base/error.c)
 target_include_directories(test_support PUBLIC . ../src)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC junco_static)
-foreach(source IN LISTS programs)
+
+foreach(source IN LISTS driver_sources)
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
   target_link_libraries(${name} PRIVATE test_support)
-  if(name MATCHES "^test_")
-    target_link_libraries(${name} PRIVATE cmocka)
-    add_test(NAME ${name} COMMAND ${name})
-  endif()
 endforeach()
+
+find_library(CMOCKA_LIBRARY cmocka)
+find_path(CMOCKA_INCLUDE_DIR cmocka.h)
+if(CMOCKA_LIBRARY AND CMOCKA_INCLUDE_DIR)
+  target_include_directories(test_support SYSTEM PUBLIC ${CMOCKA_INCLUDE_DIR})
+  foreach(source IN LISTS unit_sources)
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE test_support ${CMOCKA_LIBRARY})
+    add_test(NAME ${name} COMMAND ${name})
+  endforeach()
+else()
+  # junco builds without cmocka, but its tests must not then seem to pass.
+  message(STATUS "The unit tests need cmocka (Debian: libcmocka-dev), which was not found")
+  add_test(NAME unit_tests_need_cmocka COMMAND ${CMAKE_COMMAND} -E false)
+endif()
+
+foreach(source IN LISTS fuzz_sources)
+  get_filename_component(name ${source} NAME_WE)
+  if(JUNCO_FUZZ)
+    add_executable(${name} ${source})
+    target_compile_options(${name} PRIVATE -fsanitize=fuzzer)
+    target_link_options(${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    add_library(${name} OBJECT ${source}) # compiled all the same, for the warnings and the linter
+  endif()
+  target_link_libraries(${name} PRIVATE test_support)
+endforeach()
+
+if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/check_kernels/CMakeLists.txt)
+  add_subdirectory(check_kernels)
+endif()
+
+# Runs llama.cpp's library for the reference tests and the benchmark.
+add_executable(peer ../tools/peer.c)
+target_compile_definitions(peer PRIVATE _GNU_SOURCE)
+target_link_libraries(peer PRIVATE ${CMAKE_DL_LIBS})
