@@ -1,4 +1,27 @@
-/* junco: runs large language models from GGUF files on Android and Linux. */
+/* junco: runs large language models from GGUF files on Android and Linux.
+ *
+ * An ENGINE is one loaded model. It makes CONVERSATIONS, each a history of MESSAGES and a cache of
+ * the tokens that the model has read. Sending a message gives a REPLY, which is read as a stream
+ * of EVENTS. Below that sit tokenize, prefill, decode and logits.
+ *
+ * Ownership. A function that makes a handle stores it in `*out`, or NULL if it fails. The caller
+ * releases it once, with the matching close function; closing NULL does nothing. Handles may be
+ * closed in any order, since each keeps alive what it needs. Arguments are copied unless their
+ * comment says otherwise. A `const` pointer that junco returns is borrowed.
+ *
+ * Threads. Any number of threads may use an engine at once. A conversation and its reply belong to
+ * one thread at a time, apart from cancelling. No handle may be closed during a call that uses it.
+ *
+ * Failure. The library never prints, exits or aborts. A function that can fail returns a status
+ * and describes the failure in `error`, which may be NULL. Any such function may return
+ * JUNCO_ERR_ARGUMENT or JUNCO_ERR_MEMORY. Handles stay usable after every failure.
+ *
+ * Growth. Later versions add values to enums, so ignore those you do not know, and add fields to
+ * the end of structs. Start each options struct with its init function, as in
+ * `junco_reply_options_init(&options, sizeof options)`. NULL options mean the defaults.
+ *
+ * All text is UTF-8.
+ */
 #ifndef JUNCO_H
 #define JUNCO_H
 
@@ -11,6 +34,8 @@ extern "C" {
 #endif
 
 #define JUNCO_API __attribute__((visibility("default")))
+
+/* ---- Basics ---------------------------------------------------------------------------------- */
 
 typedef enum junco_status {
     JUNCO_OK = 0,
@@ -33,11 +58,423 @@ typedef struct junco_error {
 
 typedef int32_t junco_token;
 
+typedef struct junco_engine junco_engine;
+typedef struct junco_conversation junco_conversation;
+typedef struct junco_message junco_message;
+typedef struct junco_reply junco_reply;
+typedef struct junco_inspection junco_inspection;
+
+enum {
+    JUNCO_MAX_THREADS = 64,
+    JUNCO_MAX_CONTEXT_TOKENS = 1 << 20,
+    JUNCO_MAX_CHUNK_TOKENS = 4096,
+    JUNCO_MAX_MESSAGE_BYTES = 8 << 20,
+    JUNCO_MAX_STOP_STRINGS = 64,
+    JUNCO_MAX_STOP_BYTES = 1024, /* of each stop string */
+};
+
+/* The library's version, such as "0.1.0". */
+JUNCO_API const char *junco_version(void);
+
+/* Releases an array that junco_engine_tokenize() or junco_engine_detokenize() made. */
+JUNCO_API void junco_free(void *memory);
+
+/* ---- Engines --------------------------------------------------------------------------------- */
+
+typedef struct junco_engine_options {
+    size_t struct_size;
+    /* 0, the default, is one for each core that is not a small one. */
+    size_t n_threads;
+    /* The highest CPU kernel tier to use, such as "avx2" or "dotprod". NULL, the default, is the
+     * one that the environment variable JUNCO_CPU names, or else the best that the CPU has. */
+    const char *cpu_tier;
+    /* JUNCO_ENGINE_* values joined with `|`; none by default. */
+    uint64_t flags;
+} junco_engine_options;
+
+enum {
+    /* Loads only the tokenizer, so the file needs no weights that junco can run. Such an engine
+     * starts no thread, makes no conversation and measures nothing. */
+    JUNCO_ENGINE_TOKENIZER_ONLY = 1,
+};
+
+JUNCO_API void junco_engine_options_init(junco_engine_options *options, size_t struct_size);
+
+/* Opens the GGUF model at `path`, which may be any part of a split model. The file is mapped, not
+ * copied, and must not change while the engine or anything made from it is open. Fails with
+ * JUNCO_ERR_IO, JUNCO_ERR_FORMAT or JUNCO_ERR_UNSUPPORTED. */
+JUNCO_API junco_status junco_engine_open(junco_engine **out, const char *path,
+                                         const junco_engine_options *options, junco_error *error);
+
+/* The same for `length` bytes (0: up to the end) at any `offset` of `fd`, such as an uncompressed
+ * asset in an APK. The descriptor stays the caller's, who may close it at once. */
+JUNCO_API junco_status junco_engine_open_fd(junco_engine **out, int fd, uint64_t offset,
+                                            uint64_t length, const junco_engine_options *options,
+                                            junco_error *error);
+
+/* The same for memory that stays the caller's. It is not copied, and must stay unchanged until the
+ * engine and everything made from it are closed. */
+JUNCO_API junco_status junco_engine_open_memory(junco_engine **out, const void *data, size_t size,
+                                                const junco_engine_options *options,
+                                                junco_error *error);
+
+JUNCO_API void junco_engine_close(junco_engine *engine);
+
+/* A number that the file does not give is 0, and a string is "". */
+typedef struct junco_model_info {
+    const char *name;
+    const char *architecture; /* such as "qwen35" or "llama" */
+    uint64_t file_bytes;      /* of all the parts of a split model */
+    size_t n_files;
+    uint64_t n_parameters;
+    size_t n_layers;
+    size_t embedding_length;
+    size_t n_vocab; /* ids run from 0 to n_vocab - 1, and each has a logit */
+    size_t trained_context_tokens;
+    uint64_t layer_macs;    /* multiply-adds of one token in the layers' matrices */
+    uint64_t decode_bytes;  /* weight bytes read to decode one token */
+    junco_token bos_token;  /* what a prompt without a template starts with, or -1 for nothing */
+    bool has_chat_template; /* without one, only junco_conversation_complete() generates */
+    bool can_think;
+} junco_model_info;
+
+/* Where an engine computes. */
+typedef struct junco_engine_info {
+    const char *device;   /* "cpu" */
+    const char *cpu_tier; /* the kernels in use, such as "i8mm" or "avx2" */
+    size_t n_threads;
+    double load_seconds;
+} junco_engine_info;
+
+/* Both results live until the engine is closed. */
+JUNCO_API const junco_model_info *junco_engine_model(const junco_engine *engine);
+JUNCO_API const junco_engine_info *junco_engine_describe(const junco_engine *engine);
+
+/* The most that this machine can do with an engine's threads and kernel tier. */
+typedef struct junco_machine_limits {
+    double int8_macs_per_s;  /* multiply-adds on values in registers: the ceiling of prefill */
+    double read_bytes_per_s; /* from memory larger than the caches: the ceiling of decode */
+} junco_machine_limits;
+
+/* Fills the first `struct_size` bytes of `limits`. It keeps every thread of the engine busy for
+ * about a second, and needs a buffer larger than the CPU's caches meanwhile. */
+JUNCO_API junco_status junco_engine_measure(junco_engine *engine, junco_machine_limits *limits,
+                                            size_t struct_size, junco_error *error);
+
+/* The memory of the whole process, as the kernel counts it. */
+typedef struct junco_memory_usage {
+    uint64_t rss_bytes;      /* VmRSS: everything resident, mapped weights included */
+    uint64_t peak_rss_bytes; /* VmHWM */
+    uint64_t anon_bytes;     /* RssAnon + RssShmem: what cannot be dropped and read back */
+    /* The kernel keeps no peak of anon_bytes. This is the largest of the engine's samples: after
+     * loading, at the first token and the end of each reply, and in each call of the function. */
+    uint64_t peak_anon_bytes;
+} junco_memory_usage;
+
+/* Fills the first `struct_size` bytes of `usage`. Fails with JUNCO_ERR_IO without /proc. */
+JUNCO_API junco_status junco_engine_memory(junco_engine *engine, junco_memory_usage *usage,
+                                           size_t struct_size, junco_error *error);
+
+/* ---- Messages -------------------------------------------------------------------------------- */
+
+typedef enum junco_role {
+    JUNCO_ROLE_SYSTEM = 0,
+    JUNCO_ROLE_USER = 1,
+    JUNCO_ROLE_ASSISTANT = 2,
+} junco_role;
+
+/* A message is a role and an ordered list of parts, at first empty. */
+JUNCO_API junco_status junco_message_create(junco_message **out, junco_role role,
+                                            junco_error *error);
+
+/* Adds a text part; neighbouring ones join with nothing between them. Text is always plain: a
+ * marker in it, such as <|im_end|>, never becomes a special token. Invalid UTF-8 is
+ * JUNCO_ERR_ARGUMENT, and a message past JUNCO_MAX_MESSAGE_BYTES is JUNCO_ERR_LIMIT. */
+JUNCO_API junco_status junco_message_add_text(junco_message *message, const char *text, size_t size,
+                                              junco_error *error);
+
+JUNCO_API void junco_message_close(junco_message *message);
+
+/* ---- Conversations --------------------------------------------------------------------------- */
+
 /* How attention keys and values are stored. */
 typedef enum junco_kv_type {
     JUNCO_KV_F16 = 0,
     JUNCO_KV_F32 = 1,
 } junco_kv_type;
+
+typedef struct junco_conversation_options {
+    size_t struct_size;
+    /* The first message, which a reset keeps. NULL, the default, leaves it to the template. */
+    const char *system_prompt;
+    /* The most tokens that the conversation holds. Memory is taken only as they arrive. 0, the
+     * default, is 8192, or the model's trained context if that is less. */
+    size_t context_tokens;
+    /* How many tokens of a prompt are read at a time; 0 lets junco choose. It changes speed,
+     * memory and how soon a cancel is noticed, but never the result. */
+    size_t chunk_tokens;
+    junco_kv_type kv_type; /* JUNCO_KV_F16 by default */
+    uint32_t flags;        /* JUNCO_CONVERSATION_* values joined with `|`; none by default */
+} junco_conversation_options;
+
+enum {
+    /* A hint that no second message will come. A model with recurrent state (Qwen3.5) then keeps
+     * no copy of it, which saves 20 to 50 MB and one pass over the weights. A second message
+     * still gets the same reply, but only after the whole history is read again. */
+    JUNCO_CONVERSATION_SINGLE_TURN = 1,
+};
+
+JUNCO_API void junco_conversation_options_init(junco_conversation_options *options,
+                                               size_t struct_size);
+
+/* Conversations of one engine may run on different threads; they take turns with its cores. */
+JUNCO_API junco_status junco_conversation_create(junco_conversation **out, junco_engine *engine,
+                                                 const junco_conversation_options *options,
+                                                 junco_error *error);
+
+/* A reply that is still open carries on. */
+JUNCO_API void junco_conversation_close(junco_conversation *conversation);
+
+/* Adds a message to the history, without running the model. */
+JUNCO_API junco_status junco_conversation_add(junco_conversation *conversation,
+                                              const junco_message *message, junco_error *error);
+
+/* Empties the cache, and the history apart from the options' system prompt. */
+JUNCO_API junco_status junco_conversation_reset(junco_conversation *conversation,
+                                                junco_error *error);
+
+/* Stops the open reply, or the prefill that is running, within one token or chunk. With neither it
+ * does nothing, then or later. Safe from any thread and from a signal handler. */
+JUNCO_API void junco_conversation_cancel(junco_conversation *conversation);
+
+/* ---- Replies --------------------------------------------------------------------------------- */
+
+typedef enum junco_thinking {
+    JUNCO_THINKING_DEFAULT = 0, /* as the model's makers have it */
+    JUNCO_THINKING_OFF = 1,
+    JUNCO_THINKING_ON = 2, /* JUNCO_ERR_UNSUPPORTED unless the model can think */
+} junco_thinking;
+
+#define JUNCO_SEED_RANDOM UINT64_MAX
+
+/* The sampling fields apply in this order: penalties, temperature, top_k, top_p, min_p. Each
+ * starts as NaN (top_k as -1), which stands for the value recommended for the model. Temperature 0
+ * takes the largest logit, and only penalties that the caller set apply then. Penalties count the
+ * tokens of this reply. */
+typedef struct junco_reply_options {
+    size_t struct_size;
+    size_t max_tokens; /* thoughts included; SIZE_MAX by default. 0 only reads the prompt */
+    /* The answer ends just before the first of these to appear in it. Thoughts are not searched. */
+    const char *const *stop_strings;
+    size_t n_stop_strings;
+    uint64_t seed;            /* JUNCO_SEED_RANDOM by default */
+    float temperature;        /* 0 to 100 */
+    int32_t top_k;            /* 0 is off */
+    float top_p;              /* 0 to 1; 1 is off */
+    float min_p;              /* 0 to 1; 0 is off */
+    float presence_penalty;   /* -100 to 100, taken from the logit of a token already seen */
+    float frequency_penalty;  /* -100 to 100, taken once for each time it was seen */
+    float repetition_penalty; /* 0.01 to 100: divides such a logit, or multiplies a negative one */
+    junco_thinking thinking;
+    uint64_t flags; /* JUNCO_REPLY_* values joined with `|`; none by default */
+} junco_reply_options;
+
+enum {
+    JUNCO_REPLY_IGNORE_EOS = 1, /* carries on past tokens that end a turn */
+};
+
+JUNCO_API void junco_reply_options_init(junco_reply_options *options, size_t struct_size);
+
+/* Starts the model's reply to the history followed by `message`, or to the history alone if that
+ * is NULL. It builds the prompt and returns: the model runs in junco_reply_next(), and reads only
+ * what the cache lacks. Fails with JUNCO_ERR_TEMPLATE, JUNCO_ERR_UNSUPPORTED (no template),
+ * JUNCO_ERR_LIMIT or JUNCO_ERR_CONTEXT_FULL, and then the conversation is as it was.
+ *
+ * The message and the answer join the history when the reply ends, even cut short by a cancel or a
+ * close. If no token was generated, or junco_reply_next() failed, neither does.
+ *
+ * Until the reply is closed, every function that would change the conversation is refused. */
+JUNCO_API junco_status junco_conversation_send(junco_reply **out, junco_conversation *conversation,
+                                               const junco_message *message,
+                                               const junco_reply_options *options,
+                                               junco_error *error);
+
+/* The same for a user's message that is one NUL-terminated text. */
+JUNCO_API junco_status junco_conversation_send_text(junco_reply **out,
+                                                    junco_conversation *conversation,
+                                                    const char *text,
+                                                    const junco_reply_options *options,
+                                                    junco_error *error);
+
+/* Starts a reply that continues `tokens`, the whole prompt, of which it too reads only what the
+ * cache lacks. It uses no template, leaves the history alone, and gives thoughts as plain text. */
+JUNCO_API junco_status junco_conversation_complete(junco_reply **out,
+                                                   junco_conversation *conversation,
+                                                   const junco_token *tokens, size_t n_tokens,
+                                                   const junco_reply_options *options,
+                                                   junco_error *error);
+
+typedef enum junco_finish {
+    JUNCO_FINISH_NONE = 0,         /* the reply has not ended */
+    JUNCO_FINISH_END_OF_TURN = 1,  /* the model chose a token that ends its turn */
+    JUNCO_FINISH_STOP_STRING = 2,  /* one of stop_strings appeared */
+    JUNCO_FINISH_MAX_TOKENS = 3,   /* max_tokens were generated */
+    JUNCO_FINISH_CONTEXT_FULL = 4, /* the context has no room for another token */
+    JUNCO_FINISH_CANCELLED = 5,
+} junco_finish;
+
+/* A reply so far. Times leave out whatever the caller does between events. */
+typedef struct junco_reply_stats {
+    junco_finish finish;
+    uint64_t seed;              /* the one in use: pass it again to get the same reply */
+    size_t n_prompt_tokens;     /* the whole prompt, history included */
+    size_t n_cached_tokens;     /* those of them that were in the cache already */
+    size_t n_prefilled_tokens;  /* those of them that this reply has read */
+    size_t n_generated_tokens;  /* a token that ends the turn included */
+    double prefill_seconds;     /* to read n_prefilled_tokens */
+    double first_token_seconds; /* to build the prompt, read it and choose the first token */
+    double decode_seconds;      /* for all the tokens after the first */
+} junco_reply_stats;
+
+typedef enum junco_event_kind {
+    JUNCO_EVENT_END = 0,     /* the reply is over, and stats->finish says why */
+    JUNCO_EVENT_PREFILL = 1, /* another chunk of the prompt was read */
+    JUNCO_EVENT_TOKEN = 2,   /* a token was chosen; any text that it completes comes next */
+    JUNCO_EVENT_THOUGHT = 3, /* a piece of the reasoning that comes before the answer */
+    JUNCO_EVENT_TEXT = 4,    /* a piece of the answer */
+} junco_event_kind;
+
+typedef struct junco_event {
+    junco_event_kind kind;
+    junco_token token;   /* JUNCO_EVENT_TOKEN; otherwise -1 */
+    const float *logits; /* JUNCO_EVENT_TOKEN: [n_vocab], before penalties; otherwise NULL */
+    /* JUNCO_EVENT_THOUGHT and JUNCO_EVENT_TEXT: whole characters of valid UTF-8, with a NUL after
+     * them. Bytes that make no character become U+FFFD. Otherwise "". */
+    const char *text;
+    size_t text_size;
+    const junco_reply_stats *stats; /* always */
+} junco_event;
+
+/* Runs the model on the calling thread and the engine's, for at most one token or chunk between
+ * events. `*event` and all that it points to live until the next call or the close. After the end
+ * every call gives JUNCO_EVENT_END again, and after a failure the same failure.
+ *
+ * A cancel and a full context are not failures: they end the reply with their own junco_finish. */
+JUNCO_API junco_status junco_reply_next(junco_reply *reply, const junco_event **event,
+                                        junco_error *error);
+
+/* Stops this reply within one token or chunk, even if it has not begun to run. It is never lost,
+ * and never reaches a later reply. Safe from any thread and from a signal handler. */
+JUNCO_API void junco_reply_cancel(junco_reply *reply);
+
+/* Cancels the reply unless it has ended, and frees its conversation for the next one. */
+JUNCO_API void junco_reply_close(junco_reply *reply);
+
+/* ---- Tokens and logits ----------------------------------------------------------------------- */
+
+enum {
+    JUNCO_TOKENIZE_SPECIAL = 1, /* spellings of special tokens become those tokens */
+    JUNCO_TOKENIZE_BOS = 2,     /* the result starts with one bos_token, if the model has one */
+};
+
+/* `flags` are JUNCO_TOKENIZE_* values joined with `|`. The text need not be valid UTF-8. The
+ * caller releases `*tokens` with junco_free(). */
+JUNCO_API junco_status junco_engine_tokenize(const junco_engine *engine, const char *text,
+                                             size_t size, uint32_t flags, junco_token **tokens,
+                                             size_t *n_tokens, junco_error *error);
+
+/* Joins the bytes that the tokens stand for, special ones spelt out, and puts a NUL after them.
+ * They may start or end inside a character, and keep the space that a SentencePiece tokenizer puts
+ * before a text. The caller releases `*text` with junco_free(). */
+JUNCO_API junco_status junco_engine_detokenize(const junco_engine *engine,
+                                               const junco_token *tokens, size_t n_tokens,
+                                               char **text, size_t *size, junco_error *error);
+
+typedef struct junco_prefill_options {
+    size_t struct_size;
+    size_t n_logits; /* how many of the last tokens get logits; 1 by default */
+    /* Optional. Called on the caller's thread for each of those tokens in order, with its index in
+     * `tokens` and [n_vocab] logits that live until it returns. It may cancel the conversation,
+     * but not otherwise use it. */
+    void (*on_logits)(void *user, size_t index, const float *logits);
+    void *user;
+} junco_prefill_options;
+
+JUNCO_API void junco_prefill_options_init(junco_prefill_options *options, size_t struct_size);
+
+/* Runs the model over `tokens` and appends them to the cache; the history is left alone. After
+ * JUNCO_ERR_CONTEXT_FULL or an id outside the vocabulary nothing has changed. After
+ * JUNCO_ERR_CANCELLED or another failure the cache holds the chunks that were finished. */
+JUNCO_API junco_status junco_conversation_prefill(junco_conversation *conversation,
+                                                  const junco_token *tokens, size_t n_tokens,
+                                                  const junco_prefill_options *options,
+                                                  junco_error *error);
+
+/* The same for one token, with its logits. */
+JUNCO_API junco_status junco_conversation_decode(junco_conversation *conversation,
+                                                 junco_token token, junco_error *error);
+
+/* The [n_vocab] logits that follow the cache's last token, or NULL if they were not computed. They
+ * live until the cache changes. */
+JUNCO_API const float *junco_conversation_logits(const junco_conversation *conversation);
+
+/* The tokens in the cache, which live until it changes. A reply's last token is not among them:
+ * it is read with the next prompt. */
+JUNCO_API const junco_token *junco_conversation_tokens(const junco_conversation *conversation,
+                                                       size_t *n_tokens);
+
+/* ---- Looking into a file --------------------------------------------------------------------- */
+
+typedef enum junco_value_kind {
+    JUNCO_VALUE_INTEGER = 0,
+    JUNCO_VALUE_FLOAT = 1, /* and an integer above INT64_MAX */
+    JUNCO_VALUE_BOOL = 2,
+    JUNCO_VALUE_STRING = 3,
+} junco_value_kind;
+
+/* In these three structs, a NUL or bytes that make no character become U+FFFD. */
+typedef struct junco_value {
+    int64_t integer; /* JUNCO_VALUE_INTEGER, and JUNCO_VALUE_BOOL as 0 or 1 */
+    double real;     /* JUNCO_VALUE_FLOAT */
+    const char *string;
+} junco_value;
+
+typedef struct junco_metadata {
+    const char *key;
+    junco_value_kind kind;
+    bool is_array;
+    size_t count;              /* 1 unless it is an array */
+    const junco_value *values; /* [count], or NULL for an array of more than 64 */
+} junco_metadata;
+
+typedef struct junco_tensor_info {
+    const char *name;
+    const char *type; /* such as "Q4_K" */
+    size_t n_dims;
+    size_t dims[4]; /* the contiguous one first; 1 past n_dims */
+    uint64_t size_bytes;
+} junco_tensor_info;
+
+/* Reads the header of any well-formed GGUF file, whether or not junco can run it. Fails with
+ * JUNCO_ERR_IO, JUNCO_ERR_FORMAT or JUNCO_ERR_UNSUPPORTED. An inspection belongs to one thread at a
+ * time. */
+JUNCO_API junco_status junco_inspection_open(junco_inspection **out, const char *path,
+                                             junco_error *error);
+JUNCO_API void junco_inspection_close(junco_inspection *inspection);
+
+/* Both results live until the close. The second is why an engine would refuse the file, or NULL
+ * if it would not. */
+JUNCO_API const junco_model_info *junco_inspection_model(const junco_inspection *inspection);
+JUNCO_API const junco_error *junco_inspection_problem(const junco_inspection *inspection);
+
+/* Each gives the item at `index` in the file's order, or NULL past the last one. It lives until
+ * the next call of either. */
+JUNCO_API junco_status junco_inspection_metadata(junco_inspection *inspection, size_t index,
+                                                 const junco_metadata **metadata,
+                                                 junco_error *error);
+JUNCO_API junco_status junco_inspection_tensor(junco_inspection *inspection, size_t index,
+                                               const junco_tensor_info **tensor,
+                                               junco_error *error);
 
 #ifdef __cplusplus
 }
