@@ -36,6 +36,17 @@ static inline size_t jn_utf8_decode(const char *text, size_t size, uint32_t *cod
     return length;
 }
 
+/* The length of the longest valid start of `text`. */
+static inline size_t jn_utf8_valid_size(const char *text, size_t size)
+{
+    size_t at = 0;
+    uint32_t code = 0;
+    for (size_t length = 1; length && at < size; at += length) {
+        length = jn_utf8_decode(text + at, size - at, &code);
+    }
+    return at;
+}
+
 /* Writes `code` to `out` and returns its length in bytes. */
 static inline size_t jn_utf8_encode(uint32_t code, char out[4])
 {

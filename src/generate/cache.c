@@ -1,0 +1,89 @@
+#include "generate/cache.h"
+
+#include "base/error.h"
+
+#include <stdlib.h>
+
+junco_status jn_cache_init(jn_cache *cache, jn_runtime *runtime, const jn_model *model,
+                           const jn_sequence_options *options, junco_error *error)
+{
+    const jn_model_info *info = jn_model_describe(model);
+    cache->max_tokens = options->max_tokens;
+    cache->n_vocab = info->n_vocab;
+    cache->recurrent = info->recurrent;
+    return jn_sequence_create(&cache->sequence, runtime, model, options, error);
+}
+
+void jn_cache_free(jn_cache *cache)
+{
+    jn_snapshot_destroy(cache->snapshot);
+    jn_sequence_destroy(cache->sequence);
+    free(cache->tokens.items);
+}
+
+junco_status jn_cache_check(const jn_cache *cache, size_t n_before, const junco_token *tokens,
+                            size_t n_tokens, junco_error *error)
+{
+    if (n_tokens > cache->max_tokens - n_before) {
+        return jn_fail(error, JUNCO_ERR_CONTEXT_FULL,
+                       "%zu tokens do not fit a context of %zu; shorten the text, start afresh "
+                       "or use a larger context",
+                       n_before + n_tokens, cache->max_tokens);
+    }
+    for (size_t i = 0; i < n_tokens; i++) {
+        if (tokens[i] < 0 || (size_t)tokens[i] >= cache->n_vocab) {
+            return jn_fail(error, JUNCO_ERR_ARGUMENT,
+                           "token id %d is outside the vocabulary; use ids from 0 to %zu",
+                           (int)tokens[i], cache->n_vocab - 1);
+        }
+    }
+    return JUNCO_OK;
+}
+
+junco_status jn_cache_feed(jn_cache *cache, const jn_feed *feed, junco_error *error)
+{
+    if (!jn_tokens_append(&cache->tokens, feed->tokens, feed->n_tokens)) {
+        return jn_fail_memory(error, "the conversation's tokens");
+    }
+    const junco_status status = jn_sequence_feed(cache->sequence, feed, error);
+    cache->tokens.count = jn_sequence_length(cache->sequence);
+    return status;
+}
+
+void jn_cache_clear(jn_cache *cache)
+{
+    (void)jn_sequence_truncate(cache->sequence, 0);
+    cache->tokens.count = 0;
+    cache->n_saved = 0;
+}
+
+void jn_cache_rewind(jn_cache *cache, const jn_tokens *prompt)
+{
+    const jn_tokens *held = &cache->tokens;
+    size_t n = 0;
+    while (n < held->count && n < prompt->count && held->items[n] == prompt->items[n]) {
+        n++;
+    }
+    if (n == prompt->count && (n < held->count || !jn_sequence_logits(cache->sequence))) {
+        n--;
+    }
+    if (n == held->count) {
+        return;
+    }
+    if (n > 0 && jn_sequence_truncate(cache->sequence, n)) {
+        cache->tokens.count = n;
+    } else if (cache->n_saved > 0 && cache->n_saved <= n) {
+        jn_sequence_restore(cache->sequence, cache->snapshot);
+        cache->tokens.count = cache->n_saved;
+    } else {
+        jn_cache_clear(cache);
+    }
+}
+
+junco_status jn_cache_save(jn_cache *cache, junco_error *error)
+{
+    cache->n_saved = 0;
+    JN_TRY(jn_sequence_snapshot(cache->sequence, &cache->snapshot, error));
+    cache->n_saved = cache->tokens.count;
+    return JUNCO_OK;
+}

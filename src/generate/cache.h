@@ -1,0 +1,39 @@
+/* A sequence that knows which tokens it holds, so that a new prompt can reuse them. */
+#ifndef JN_GENERATE_CACHE_H
+#define JN_GENERATE_CACHE_H
+
+#include "base/array.h"
+#include "runtime/sequence.h"
+
+typedef struct jn_cache {
+    jn_sequence *sequence;
+    size_t max_tokens;
+    size_t n_vocab;
+    bool recurrent;        /* the sequence can step back only to a snapshot */
+    jn_tokens tokens;      /* always as many as the sequence holds */
+    jn_snapshot *snapshot; /* NULL until first needed */
+    size_t n_saved;        /* the snapshot's length, or 0 if it is no longer good */
+} jn_cache;
+
+/* Fills a zeroed struct, which must be freed even after a failure. */
+junco_status jn_cache_init(jn_cache *cache, jn_runtime *runtime, const jn_model *model,
+                           const jn_sequence_options *options, junco_error *error);
+void jn_cache_free(jn_cache *cache);
+
+/* Refuses tokens that are outside the vocabulary, or too many to follow `n_before` others. */
+junco_status jn_cache_check(const jn_cache *cache, size_t n_before, const junco_token *tokens,
+                            size_t n_tokens, junco_error *error);
+
+/* jn_sequence_feed() for a feed of tokens. */
+junco_status jn_cache_feed(jn_cache *cache, const jn_feed *feed, junco_error *error);
+
+void jn_cache_clear(jn_cache *cache);
+
+/* Cuts the cache back to the longest start of `prompt` that it can keep. That is the whole prompt,
+ * which must not be empty, only if its logits are still at hand. */
+void jn_cache_rewind(jn_cache *cache, const jn_tokens *prompt);
+
+/* Makes the present length the one that a recurrent model can step back to. */
+junco_status jn_cache_save(jn_cache *cache, junco_error *error);
+
+#endif

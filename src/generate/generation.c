@@ -1,0 +1,137 @@
+#include "generate/generation.h"
+
+#include "base/error.h"
+#include "platform/clock.h"
+
+#include <stdlib.h>
+
+void jn_generation_begin(jn_generation *generation)
+{
+    jn_cache_rewind(generation->cache, &generation->prompt);
+    generation->stats.n_prompt_tokens = generation->prompt.count;
+    generation->stats.n_cached_tokens = generation->cache->tokens.count;
+}
+
+void jn_generation_free(jn_generation *generation)
+{
+    free(generation->prompt.items);
+    jn_sampler_destroy(generation->sampler);
+    jn_output_free(&generation->output);
+}
+
+static junco_status finish(jn_generation *g, junco_finish reason, junco_error *error)
+{
+    if (!jn_output_flush(&g->output)) {
+        return jn_fail_memory(error, "the reply");
+    }
+    g->finish = g->output.stops.found ? JUNCO_FINISH_STOP_STRING : reason;
+    return JUNCO_OK;
+}
+
+/* Reads the prompt's next chunk, which ends early where the snapshot is due. */
+static junco_status read_chunk(jn_generation *g, junco_error *error)
+{
+    const double start = jn_clock_seconds();
+    const size_t n_read = g->cache->tokens.count;
+    if (g->n_to_save == n_read && g->cache->n_saved != n_read && n_read > 0) {
+        JN_TRY(jn_cache_save(g->cache, error));
+    }
+    const size_t n_left = (n_read < g->n_to_save ? g->n_to_save : g->prompt.count) - n_read;
+    const size_t n_chunk = jn_sequence_chunk_tokens(g->cache->sequence);
+    const size_t n = n_left < n_chunk ? n_left : n_chunk;
+    const jn_feed feed = {.tokens = g->prompt.items + n_read,
+                          .n_tokens = n,
+                          .n_logits = n_read + n == g->prompt.count,
+                          .cancel = g->cancel};
+    JN_TRY(jn_cache_feed(g->cache, &feed, error));
+
+    const double seconds = jn_clock_seconds() - start;
+    g->stats.n_prefilled_tokens += n;
+    g->stats.prefill_seconds += seconds;
+    g->stats.first_token_seconds += seconds;
+    g->event.kind = JUNCO_EVENT_PREFILL;
+    return JUNCO_OK;
+}
+
+/* Feeds the latest token only now, so that it was given out first and the last is never fed. */
+static junco_status choose_token(jn_generation *g, junco_error *error)
+{
+    const double start = jn_clock_seconds();
+    const bool is_first = g->stats.n_generated_tokens == 0;
+    if (!is_first) {
+        const jn_feed feed = {.tokens = &g->latest, .n_tokens = 1, .n_logits = 1};
+        JN_TRY(jn_cache_feed(g->cache, &feed, error));
+    }
+    const float *logits = jn_sequence_logits(g->cache->sequence);
+    g->latest = jn_sampler_pick(g->sampler, logits);
+    jn_sampler_accept(g->sampler, g->latest);
+    const bool ends_turn = !g->ignore_eos && jn_markers_end_turn(g->output.markers, g->latest);
+    if (!ends_turn && !jn_output_push(&g->output, g->latest)) {
+        return jn_fail_memory(error, "the reply");
+    }
+
+    *(is_first ? &g->stats.first_token_seconds : &g->stats.decode_seconds) +=
+        jn_clock_seconds() - start;
+    g->stats.n_generated_tokens++;
+    g->event.kind = JUNCO_EVENT_TOKEN;
+    g->event.token = g->latest;
+    g->event.logits = logits;
+    return ends_turn ? finish(g, JUNCO_FINISH_END_OF_TURN, error) : JUNCO_OK;
+}
+
+static junco_finish reason_to_stop(const jn_generation *g)
+{
+    const size_t n_read = g->cache->tokens.count;
+    const size_t n_generated = g->stats.n_generated_tokens;
+    if (g->output.stops.found) {
+        return JUNCO_FINISH_STOP_STRING;
+    }
+    if (n_read >= g->prompt.count && n_generated == g->max_tokens) {
+        return JUNCO_FINISH_MAX_TOKENS;
+    }
+    if (n_generated > 0 && n_read == g->cache->max_tokens) {
+        return JUNCO_FINISH_CONTEXT_FULL;
+    }
+    return atomic_load(g->cancel) ? JUNCO_FINISH_CANCELLED : JUNCO_FINISH_NONE;
+}
+
+/* Makes a PREFILL or TOKEN event, or else finishes the reply. */
+static junco_status advance(jn_generation *g, junco_error *error)
+{
+    const junco_finish reason = reason_to_stop(g);
+    if (reason != JUNCO_FINISH_NONE) {
+        return finish(g, reason, error);
+    }
+    const junco_status status =
+        g->cache->tokens.count < g->prompt.count ? read_chunk(g, error) : choose_token(g, error);
+    return status == JUNCO_ERR_CANCELLED ? finish(g, JUNCO_FINISH_CANCELLED, error) : status;
+}
+
+static bool give(jn_generation *g, junco_event_kind kind, const jn_bytes *text, size_t *n_given)
+{
+    if (*n_given == text->count) {
+        return false;
+    }
+    g->event.kind = kind;
+    g->event.text = text->items + *n_given;
+    g->event.text_size = text->count - *n_given;
+    *n_given = text->count;
+    return true;
+}
+
+junco_status jn_generation_next(jn_generation *generation, junco_error *error)
+{
+    jn_generation *g = generation;
+    g->event = (junco_event){
+        .kind = JUNCO_EVENT_END, .token = JN_NO_TOKEN, .text = "", .stats = &g->stats};
+    while (g->event.kind == JUNCO_EVENT_END &&
+           !give(g, JUNCO_EVENT_THOUGHT, &g->output.thought, &g->n_thought_given) &&
+           !give(g, JUNCO_EVENT_TEXT, &g->output.answer, &g->n_answer_given)) {
+        if (g->finish != JUNCO_FINISH_NONE) {
+            g->stats.finish = g->finish;
+            break;
+        }
+        JN_TRY(advance(g, error));
+    }
+    return JUNCO_OK;
+}

@@ -1,0 +1,34 @@
+/* The loop that reads a prompt and then decodes, one event at a time. */
+#ifndef JN_GENERATE_GENERATION_H
+#define JN_GENERATE_GENERATION_H
+
+#include "generate/cache.h"
+#include "generate/output.h"
+#include "generate/sampler.h"
+
+/* Start from a zeroed struct, set the first group of fields, and call jn_generation_begin(). */
+typedef struct jn_generation {
+    jn_cache *cache;
+    const atomic_bool *cancel;
+    jn_tokens prompt;    /* owned; checked by jn_cache_check(), and not empty */
+    jn_sampler *sampler; /* owned */
+    jn_output output;    /* owned */
+    size_t max_tokens;
+    size_t n_to_save; /* take a snapshot after this many of the prompt's tokens; 0 for none */
+    bool ignore_eos;
+
+    junco_reply_stats stats;
+    junco_event event;
+    junco_finish finish; /* shown in `stats` once all the text has been given out */
+    junco_token latest;  /* chosen, but not yet fed */
+    size_t n_thought_given, n_answer_given; /* bytes */
+} jn_generation;
+
+/* Cuts the cache back to what the prompt can reuse. */
+void jn_generation_begin(jn_generation *generation);
+void jn_generation_free(jn_generation *generation);
+
+/* Fills `event`, as junco_reply_next() describes. It must not be called after a failure. */
+junco_status jn_generation_next(jn_generation *generation, junco_error *error);
+
+#endif

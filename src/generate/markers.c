@@ -1,0 +1,66 @@
+#include "generate/markers.h"
+
+/* A file names one or two end tokens, and often not the one that its template uses. */
+static const char *const END_SPELLINGS[] = {
+    "<|im_end|>", "<|endoftext|>", "<|eot_id|>",    "<|eom_id|>",
+    "<|end|>",    "<end_of_turn>", "<|end_of_text|>", "<|end_of_turn|>",
+};
+
+_Static_assert(JN_COUNT(END_SPELLINGS) + 2 <= JN_MAX_END_TOKENS, "room for every end token");
+
+static junco_token find_special(const jn_tokenizer *tokenizer, const char *spelling)
+{
+    const junco_token token = jn_tokenizer_find(tokenizer, jn_str_from(spelling));
+    const jn_token_kind kind = jn_tokenizer_kind(tokenizer, token);
+    return kind == JN_TOKEN_CONTROL || kind == JN_TOKEN_USER_DEFINED ? token : JN_NO_TOKEN;
+}
+
+static void add_end(jn_markers *markers, junco_token token)
+{
+    if (token != JN_NO_TOKEN) {
+        markers->ends[markers->n_ends++] = token;
+    }
+}
+
+jn_markers jn_markers_find(const jn_tokenizer *tokenizer)
+{
+    const jn_tokenizer_info *info = jn_tokenizer_describe(tokenizer);
+    jn_markers markers = {.think_open = find_special(tokenizer, "<think>"),
+                          .think_close = find_special(tokenizer, "</think>")};
+    if (markers.think_open == JN_NO_TOKEN || markers.think_close == JN_NO_TOKEN) {
+        markers.think_open = markers.think_close = JN_NO_TOKEN;
+    }
+    add_end(&markers, info->eos);
+    add_end(&markers, info->eot);
+    for (size_t i = 0; i < JN_COUNT(END_SPELLINGS); i++) {
+        add_end(&markers, find_special(tokenizer, END_SPELLINGS[i]));
+    }
+    return markers;
+}
+
+bool jn_markers_end_turn(const jn_markers *markers, junco_token token)
+{
+    for (size_t i = 0; i < markers->n_ends; i++) {
+        if (markers->ends[i] == token) {
+            return true;
+        }
+    }
+    return false;
+}
+
+jn_prompt_end jn_markers_read_end(const jn_markers *markers, const jn_tokenizer *tokenizer,
+                                  const jn_tokens *prompt)
+{
+    junco_token last_tag = JN_NO_TOKEN;
+    size_t n = prompt->count;
+    for (; n > 0; n--) {
+        const junco_token token = prompt->items[n - 1];
+        const jn_token_kind kind = jn_tokenizer_kind(tokenizer, token);
+        if (token == markers->think_open || token == markers->think_close) {
+            last_tag = last_tag == JN_NO_TOKEN ? token : last_tag;
+        } else if (kind == JN_TOKEN_CONTROL || kind == JN_TOKEN_USER_DEFINED) {
+            break;
+        }
+    }
+    return (jn_prompt_end){n, last_tag != JN_NO_TOKEN && last_tag == markers->think_open};
+}

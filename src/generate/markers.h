@@ -1,0 +1,29 @@
+/* The special tokens that shape a reply. */
+#ifndef JN_GENERATE_MARKERS_H
+#define JN_GENERATE_MARKERS_H
+
+#include "text/tokenizer.h"
+
+enum { JN_MAX_END_TOKENS = 12 };
+
+typedef struct jn_markers {
+    junco_token ends[JN_MAX_END_TOKENS]; /* each ends the model's turn */
+    size_t n_ends;
+    junco_token think_open, think_close; /* both JN_NO_TOKEN unless the vocabulary has both */
+} jn_markers;
+
+jn_markers jn_markers_find(const jn_tokenizer *tokenizer);
+bool jn_markers_end_turn(const jn_markers *markers, junco_token token);
+
+/* How a chat prompt ends. */
+typedef struct jn_prompt_end {
+    /* The tokens up to the marker that opens the model's turn. The next turn's prompt will start
+     * with them too, whereas templates rewrite what follows, to drop thoughts. */
+    size_t n_stable;
+    bool in_thought; /* the prompt leaves a thought open */
+} jn_prompt_end;
+
+jn_prompt_end jn_markers_read_end(const jn_markers *markers, const jn_tokenizer *tokenizer,
+                                  const jn_tokens *prompt);
+
+#endif

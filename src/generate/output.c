@@ -1,0 +1,79 @@
+#include "generate/output.h"
+
+#include <stdlib.h>
+
+void jn_output_begin(jn_output *output, jn_section section)
+{
+    output->section = section;
+    output->skip_space =
+        section == JN_SECTION_OPENING && jn_tokenizer_describe(output->tokenizer)->add_space_prefix;
+}
+
+void jn_output_free(jn_output *output)
+{
+    jn_stops_free(&output->stops);
+    free(output->thought.items);
+    free(output->answer.items);
+    free(output->bytes.items);
+    free(output->characters.items);
+}
+
+/* Moves `characters` to the current section. */
+static bool deliver(jn_output *output)
+{
+    jn_str text = {output->characters.items, output->characters.count};
+    output->characters.count = 0;
+    while (text.size && ((output->skip_space && text.data[0] == ' ') ||
+                         (output->skip_newlines && text.data[0] == '\n'))) {
+        text = (jn_str){text.data + 1, text.size - 1};
+        output->skip_space = false;
+    }
+    if (text.size == 0) {
+        return true;
+    }
+    output->skip_space = output->skip_newlines = false;
+    if (output->section == JN_SECTION_THOUGHT) {
+        return jn_bytes_append(&output->thought, text.data, text.size);
+    }
+    if (strspn(text.data, " \n") != text.size) {
+        output->section = JN_SECTION_ANSWER;
+    }
+    return jn_stops_push(&output->stops, text, &output->answer);
+}
+
+static bool end_section(jn_output *output)
+{
+    return jn_utf8_stream_flush(&output->utf8, &output->characters) && deliver(output);
+}
+
+static bool enter(jn_output *output, jn_section section)
+{
+    const bool ended = end_section(output);
+    output->section = section;
+    output->skip_newlines = true;
+    return ended;
+}
+
+bool jn_output_push(jn_output *output, junco_token token)
+{
+    if (token == output->markers->think_open && output->section == JN_SECTION_OPENING) {
+        return enter(output, JN_SECTION_THOUGHT);
+    }
+    if (token == output->markers->think_close && output->section == JN_SECTION_THOUGHT) {
+        return enter(output, JN_SECTION_ANSWER);
+    }
+    if (jn_tokenizer_kind(output->tokenizer, token) == JN_TOKEN_CONTROL) {
+        return true;
+    }
+    jn_bytes *bytes = &output->bytes;
+    bytes->count = 0;
+    return jn_tokenizer_decode(output->tokenizer, token, bytes) &&
+           jn_utf8_stream_push(&output->utf8, (jn_str){bytes->items, bytes->count},
+                               &output->characters) &&
+           deliver(output);
+}
+
+bool jn_output_flush(jn_output *output)
+{
+    return end_section(output) && jn_stops_flush(&output->stops, &output->answer);
+}
