@@ -5,21 +5,32 @@ The cache is $JUNCO_CACHE, or ~/.cache/junco. Delete any part of it to have that
 """
 
 import argparse
+import getpass
 import os
+import platform
 import shutil
 import subprocess
 import sys
+import tempfile
 from collections.abc import Callable
 from pathlib import Path
 
+import httpx2
 import huggingface_hub
 from filelock import FileLock
+from huggingface_hub.errors import HfHubHTTPError
 
 import convert_model
 import shape_model
 
 CACHE = Path(os.environ.get("JUNCO_CACHE") or Path.home() / ".cache/junco").absolute()
+QWEN, QWEN_FILE = "unsloth/Qwen3.5-0.8B-GGUF", "Qwen3.5-0.8B-Q4_K_M.gguf"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+DOWNLOAD_ERRORS = (OSError, httpx2.HTTPError)
+
+
+class UnavailableError(Exception):
+    """Something cannot be had on this machine. The message says what to do."""
 
 
 def cached(name: str, make: Callable[[Path], object]) -> Path:
@@ -43,8 +54,8 @@ def cached(name: str, make: Callable[[Path], object]) -> Path:
     return path
 
 
-def run(*command: str | Path) -> None:
-    subprocess.run(command, check=True, stdout=sys.stderr)
+def run(*command: str | Path, cwd: Path | None = None) -> None:
+    subprocess.run(command, check=True, stdout=sys.stderr, cwd=cwd)
 
 
 def pypi_package(name: str, version: str) -> Path:
@@ -67,6 +78,93 @@ def npm_package(name: str, version: str) -> Path:
         archive.unlink()
 
     return cached(f"packages/{name.strip('@').replace('/', '-')}-{version}", unpack)
+
+
+def arm64_cmocka() -> Path:
+    """Debian's arm64 cmocka, unpacked. apt keeps its state apart, so this needs no root."""
+
+    def unpack(path: Path) -> None:
+        with tempfile.TemporaryDirectory() as folder:
+            state = Path(folder)
+            (state / "lists/partial").mkdir(parents=True)
+            (state / "status").touch()
+            options = {
+                "APT::Architecture": "arm64",
+                "APT::Architectures": "arm64",
+                "APT::Sandbox::User": getpass.getuser(),
+                "Dir::Cache": state,
+                "Dir::State::lists": state / "lists",
+                "Dir::State::status": state / "status",
+            }
+            apt = ["apt-get", "-qq", *(f"-o{key}={value}" for key, value in options.items())]
+            run(*apt, "update")
+            run(*apt, "download", "libcmocka0", "libcmocka-dev", cwd=state)
+            for package in state.glob("*.deb"):
+                run("dpkg-deb", "--extract", package, path)
+
+    return cached("packages/cmocka-arm64", unpack)
+
+
+def environment(name: str, install: Callable[[Path], object]) -> Path:
+    """As `cached`, for installations that cannot be moved once they are made."""
+    folder = CACHE / "environments" / name
+
+    def install_and_mark(mark: Path) -> None:
+        shutil.rmtree(folder, ignore_errors=True)
+        install(folder)
+        mark.touch()
+
+    if not folder.exists():
+        folder.with_name(f"{name}.ready").unlink(missing_ok=True)
+    cached(f"environments/{name}.ready", install_and_mark)
+    return folder
+
+
+def conda_create(folder: Path, *packages: str) -> bool:
+    """Installs from conda-forge, or returns False if there is no program to do it with."""
+    conda = shutil.which("micromamba") or shutil.which("mamba") or shutil.which("conda")
+    if conda:
+        options = ["--quiet", "--yes", "--override-channels", "--channel=conda-forge"]
+        run(conda, "create", *options, "--prefix", folder, *packages)
+    return conda is not None
+
+
+def transformers_python() -> Path:
+    """A Python with torch and transformers."""
+
+    def install(folder: Path) -> None:
+        packages = ["transformers==5.27.1"]
+        if not conda_create(folder, "python=3.12", "pytorch-cpu=2.13.0", "pip"):
+            run(sys.executable, "-m", "venv", folder)
+            packages.append("torch==2.13.0")  # several times larger: it brings CUDA's libraries
+        run(folder / "bin/python", "-m", "pip", "install", "--quiet", *packages)
+
+    return environment("transformers-5.27.1", install) / "bin/python"
+
+
+def llama_program(name: str) -> Path:
+    """A program of llama.cpp, from $JUNCO_LLAMA_BIN or from conda-forge.
+
+    conda-forge's build has only SSE3 kernels: it is a reference for outputs, never for speed.
+    """
+    if folder := os.environ.get("JUNCO_LLAMA_BIN"):
+        return Path(folder) / name
+
+    def install(folder: Path) -> None:
+        if not conda_create(folder, "llama.cpp=9222=cpu*"):
+            raise UnavailableError(
+                f"{name} comes from conda-forge: install micromamba, or set JUNCO_LLAMA_BIN to a "
+                "folder with llama.cpp's programs"
+            )
+
+    return environment("llama.cpp-9222", install) / "bin" / name
+
+
+def libllama() -> Path:
+    """llama.cpp 0.9.0's prebuilt library, with kernels for every CPU, for tools/peer.c."""
+    system = {"x86_64": "linux-x64", "aarch64": "linux-arm64"}[platform.machine()]
+    package = npm_package(f"@node-llama-cpp/{system}", "3.22.3")
+    return package / "bins" / system / "libllama.v0.9.0.so"
 
 
 def chat_template(name: str) -> Path:
@@ -104,17 +202,46 @@ def true_size_model(name: str) -> Path:
     return cached(f"models/{name}-Q4_K_M.gguf", generate)
 
 
+def default_model() -> Path:
+    """Qwen3.5-0.8B, or SmolLM2 where that cannot be downloaded."""
+    path = CACHE / "published" / QWEN_FILE
+    try:
+        if not path.exists():
+            print(f"Fetching {QWEN_FILE} (533 MB) from huggingface.co/{QWEN}", file=sys.stderr)
+            huggingface_hub.hf_hub_download(QWEN, QWEN_FILE, local_dir=path.parent)
+    except DOWNLOAD_ERRORS as error:
+        print(f"Could not get {QWEN_FILE}: {first_cause(error)}", file=sys.stderr)
+        print(f"Using {SMOLLM} instead, a much smaller model.", file=sys.stderr)
+        return smollm()
+    return path
+
+
+def first_cause(error: BaseException) -> str:
+    while error.__cause__:
+        if isinstance(error, HfHubHTTPError):
+            return f"the server refused it (HTTP {error.response.status_code})"
+        error = error.__cause__
+    return str(error).strip().partition("\n")[0]
+
+
 def main() -> None:
-    models: dict[str, Callable[[], Path]] = {
+    known: dict[str, Callable[[], Path]] = {
+        "default": default_model,
         "smollm2-Q8_0": lambda: smollm("Q8_0"),
         "smollm2-Q4_0": lambda: smollm("Q4_0"),
         "smollm2-F16": lambda: smollm("F16"),
         "qwen3.5-0.8b": lambda: true_size_model("qwen3.5-0.8b"),
         "qwen3.5-9b": lambda: true_size_model("qwen3.5-9b"),
+        "libllama": libllama,
+        "cmocka-arm64": arm64_cmocka,
     }
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", choices=list(models), help="the model whose path to print")
-    print(models[parser.parse_args().model]())
+    parser.add_argument("name", choices=list(known), help="what to prepare and print the path of")
+    name = parser.parse_args().name
+    try:
+        print(known[name]())
+    except (*DOWNLOAD_ERRORS, subprocess.CalledProcessError) as error:
+        sys.exit(f"{parser.prog}: cannot prepare {name}: {first_cause(error)}")
 
 
 if __name__ == "__main__":

@@ -3,21 +3,13 @@
 tools/ is on the import path, so tests can also `import assets` for anything else in the cache.
 """
 
-import os
 from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
 import assets
-
-ROOT = Path(__file__).resolve().parents[2]
-
-
-def built(path: Path) -> Path:
-    if not path.exists():
-        pytest.fail(f"{path} is not built; run `make test`, or set JUNCO_BUILD_DIR", pytrace=False)
-    return path
+from engines import BUILD, ROOT, built
 
 
 @pytest.fixture(scope="session")
@@ -28,7 +20,7 @@ def root() -> Path:
 
 @pytest.fixture(scope="session")
 def build_dir() -> Path:
-    return built(Path(os.environ.get("JUNCO_BUILD_DIR") or ROOT / "build").resolve())
+    return built(BUILD)
 
 
 @pytest.fixture(scope="session")

@@ -1,0 +1,118 @@
+"""Tiny random F32 models of each architecture, made and run by transformers.
+
+junco's agreement shows that its mathematics is right. llama.cpp's agreement on the same files
+shows that they are laid out as published ones are, so that junco reads the published layout.
+"""
+
+import hashlib
+import json
+import random
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import assets
+import convert_model
+from engines import EVERY_TIER, Junco, llama_cpp_logits, run
+
+pytestmark = pytest.mark.slow
+
+TOLERANCE = 1e-3
+MODELS = ["llama", "llama3", "qwen2", "qwen3", "qwen35-tied", "qwen35", "qwen35-mtp"]
+# A token's id is its byte. 300 tokens cross several chunks and the first segment of the cache.
+PROMPT = "".join(random.Random(1).choices([chr(byte) for byte in range(48, 123)], k=300))
+IDS = list(PROMPT.encode())
+
+
+def write_byte_tokenizer(folder):
+    printable = [*range(33, 127), *range(161, 173), *range(174, 256)]
+    others = [byte for byte in range(256) if byte not in printable]
+    vocab = {chr(byte): byte for byte in printable}
+    vocab |= {chr(256 + i): byte for i, byte in enumerate(others)}
+    split = {"type": "Split", "pattern": {"Regex": convert_model.SPLIT_PATTERNS["qwen2"]}}
+    tokenizer = {
+        "model": {"vocab": vocab | {"!!": 256}, "merges": ["! !"]},
+        "added_tokens": [{"id": 257, "content": "<|endoftext|>", "special": True}],
+        "pre_tokenizer": {"pretokenizers": [split, {"type": "ByteLevel"}]},
+    }
+    (folder / "tokenizer.json").write_text(json.dumps(tokenizer))
+
+
+def as_ollama_writes_it(model):
+    settings, tensors = model.settings, model.tensors
+    settings["rope.dimension_sections"] = settings["rope.dimension_sections"][:3]
+    settings["ssm.v_head_reordered"] = True
+    settings["attention.head_count_kv"] = [
+        settings["attention.head_count_kv"] if f"blk.{i}.attn_k.weight" in tensors else 0
+        for i in range(settings["block_count"])
+    ]
+    model.tensors = {name.replace("ssm_dt.bias", "ssm_dt"): w for name, w in tensors.items()}
+    model.tensors["v.blk.0.attn_q.weight"] = np.ones((8, 8), np.float32)
+    model.tensors["mtp.fc.weight"] = np.ones((8, 8), np.float32)
+
+
+@pytest.fixture(scope="module")
+def cases(tmp_path_factory):
+    """Each model's GGUF file and the logits that transformers gave."""
+    script = Path(__file__).with_name("make_checkpoints.py")
+    version = hashlib.sha256(script.read_bytes() + bytes(IDS)).hexdigest()[:12]
+    checkpoints = assets.cached(
+        f"checkpoints/tiny-{version}",
+        lambda path: run(assets.transformers_python(), script, path, *IDS),
+    )
+    folder = tmp_path_factory.mktemp("tiny")
+    write_byte_tokenizer(folder)
+    result = {}
+    for name in [*MODELS, "qwen35-ollama"]:
+        checkpoint = checkpoints / name.removesuffix("-ollama")
+        model = convert_model.load(checkpoint, name)
+        model.checkpoint = folder
+        if name.endswith("-ollama"):
+            as_ollama_writes_it(model)
+        assert ("blk.8.nextn.eh_proj.weight" in model.tensors) == (name == "qwen35-mtp")
+        assert ("rope_freqs.weight" in model.tensors) == (name == "llama3")
+        convert_model.write(model, folder / f"{name}.gguf", "F32")
+        expected = np.load(checkpoint / "logits.npy")
+        assert expected.std() > 0.5, "logits this flat would hide errors"
+        result[name] = folder / f"{name}.gguf", expected
+    return result
+
+
+def assert_close(logits, expected, tolerance=TOLERANCE):
+    errors = np.abs(logits - expected).max(axis=1)
+    print(f"largest difference: {errors.max():.1e}")
+    assert errors.max() <= tolerance, f"departs from position {np.argmin(errors <= tolerance)}"
+
+
+@pytest.mark.parametrize("junco", EVERY_TIER)
+@pytest.mark.parametrize("name", [*MODELS, "qwen35-ollama"])
+def test_junco_agrees_at_every_position(cases, name, junco):
+    model, expected = cases[name]
+    n_tokens = 80 if junco.emulator else len(IDS)  # qemu is slow at floats
+    assert_close(junco.logits(model, IDS[:n_tokens], chunk=64), expected[:n_tokens])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_llama_cpp_agrees_on_the_same_file(cases, name):
+    model, expected = cases[name]
+    assert_close(llama_cpp_logits(model, IDS), expected)
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_cli_agrees_with_an_f32_cache(cases, name):
+    model, expected = cases[name]
+    options = ["--raw", "--kv", "f32", "--chunk", 64, "-n", 1, "--temp", 0, "--top-logits", 20]
+    reply = Junco().json("run", model, "-p", PROMPT, "--ignore-eos", *options)
+    assert reply["prompt_tokens"] == len(IDS)
+    ids, logits = zip(*reply["top_logits"][0], strict=True)
+    assert len(ids) == 20
+    assert ids[0] == expected[-1].argmax()
+    assert_close(np.array([logits]), expected[-1:, ids])
+
+
+@pytest.mark.parametrize("name", MODELS)
+def test_the_f16_cache_costs_only_its_rounding(cases, name):
+    """Keys and values keep 11 bits, so logits of order 1 move by a few thousandths."""
+    model, expected = cases[name]
+    assert_close(Junco().logits(model, IDS, kv="f16"), expected, tolerance=2e-2)

@@ -1,0 +1,120 @@
+#!/usr/bin/env bash
+# Installs what one job of the Makefile needs and this machine lacks: system packages with apt-get
+# where it may, and Python packages in a virtual environment in the cache.
+set -euo pipefail
+
+cache=${JUNCO_CACHE:-$HOME/.cache/junco}
+requirements=$(dirname "$0")/requirements.txt
+missing=() # Debian packages
+wanted=()  # Debian packages that junco can do without
+needs_venv=false
+
+has_header() { echo "#include <$1>" | "${CC:-cc}" -E - >/dev/null 2>&1; }
+need() { command -v "$1" >/dev/null || missing+=("${2:-$1}"); }
+need_file() { compgen -G "$1" >/dev/null || missing+=("$2"); }
+
+for_build() {
+    need "${CC:-cc}" gcc
+    has_header stdio.h || missing+=(libc6-dev)
+    need cmake
+    need ninja ninja-build
+    command -v pkg-config >/dev/null || wanted+=(pkgconf)
+    has_header histedit.h || wanted+=(libedit-dev)
+}
+
+for_python() {
+    python3 -c 'import ensurepip' 2>/dev/null || missing+=(python3-venv ca-certificates)
+    needs_venv=true
+}
+
+for_test() {
+    for_build
+    for_python
+    has_header cmocka.h || missing+=(libcmocka-dev)
+    need pkg-config pkgconf
+    has_header histedit.h || missing+=(libedit-dev)
+    need_file /usr/share/unicode/UnicodeData.txt unicode-data
+}
+
+for_arm64() {
+    for_test
+    need aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu
+    need_file /usr/aarch64-linux-gnu/include/stdio.h libc6-dev-arm64-cross
+    need qemu-aarch64 qemu-user
+}
+
+for_package() {
+    need dpkg-shlibdeps dpkg-dev
+    need file
+}
+
+for_bench() {
+    for_test
+    need npm
+}
+
+for_slow() {
+    for_arm64
+    for_package
+    for_bench
+    need git
+    need c++ g++
+    need clang-22
+    need llvm-symbolizer-22 llvm-22
+    need_file '/usr/lib/llvm-22/lib/clang/22/lib/*/libclang_rt.fuzzer*' libclang-rt-22-dev
+}
+
+for_lint() {
+    for_test
+    need clang-format-22
+    need clang-tidy-22
+    need shellcheck
+}
+
+install_packages() {
+    local apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    command -v apt-get >/dev/null || return 1
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || return 1
+        apt=(sudo "${apt[@]}")
+    fi
+    echo "Installing with apt-get: $*" >&2
+    "${apt[@]}" update >&2 || true # one dead source must not stop the others from serving
+    "${apt[@]}" install -y --no-install-recommends "$@" >&2
+}
+
+install_missing() {
+    ((${#missing[@]} > 0)) || return 0 # what is merely wanted is no reason to ask for a password
+    mapfile -t missing < <(printf '%s\n' "${missing[@]}" "${wanted[@]}" | sort -u)
+    if ! install_packages "${missing[@]}"; then
+        echo "Install these Debian packages, or your system's equivalents: ${missing[*]}" >&2
+        exit 1
+    fi
+}
+
+make_venv() {
+    local venv=$cache/venv
+    if cmp -s "$requirements" "$venv/requirements.txt" && [[ -x $venv/bin/python ]]; then
+        return
+    fi
+    if ! python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))'; then
+        echo "The tools need Python 3.11 or later as python3; found $(python3 --version)" >&2
+        exit 1
+    fi
+    echo "Installing Python packages in $venv" >&2
+    python3 -m venv --clear "$venv"
+    "$venv/bin/python" -m pip install --quiet --requirement "$requirements" >&2
+    cp "$requirements" "$venv/requirements.txt"
+}
+
+case ${1:-} in
+build | python | test | arm64 | package | bench | slow | lint) "for_$1" ;;
+*)
+    echo "usage: $0 build|python|test|arm64|package|bench|slow|lint" >&2
+    exit 2
+    ;;
+esac
+install_missing
+if $needs_venv; then
+    make_venv
+fi
