@@ -9,7 +9,6 @@ junco_status jn_cache_init(jn_cache *cache, jn_runtime *runtime, const jn_model 
 {
     const jn_model_info *info = jn_model_describe(model);
     cache->max_tokens = options->max_tokens;
-    cache->n_vocab = info->n_vocab;
     cache->recurrent = info->recurrent;
     return jn_sequence_create(&cache->sequence, runtime, model, options, error);
 }
@@ -21,27 +20,10 @@ void jn_cache_free(jn_cache *cache)
     free(cache->tokens.items);
 }
 
-junco_status jn_cache_check(const jn_cache *cache, size_t n_before, const junco_token *tokens,
-                            size_t n_tokens, junco_error *error)
-{
-    if (n_tokens > cache->max_tokens - n_before) {
-        return jn_fail(error, JUNCO_ERR_CONTEXT_FULL,
-                       "%zu tokens do not fit a context of %zu; shorten the text, start afresh "
-                       "or use a larger context",
-                       n_before + n_tokens, cache->max_tokens);
-    }
-    for (size_t i = 0; i < n_tokens; i++) {
-        if (tokens[i] < 0 || (size_t)tokens[i] >= cache->n_vocab) {
-            return jn_fail(error, JUNCO_ERR_ARGUMENT,
-                           "token id %d is outside the vocabulary; use ids from 0 to %zu",
-                           (int)tokens[i], cache->n_vocab - 1);
-        }
-    }
-    return JUNCO_OK;
-}
-
 junco_status jn_cache_feed(jn_cache *cache, const jn_feed *feed, junco_error *error)
 {
+    JN_TRY(jn_sequence_check(cache->sequence, cache->tokens.count, feed->tokens, feed->n_tokens,
+                             error));
     if (!jn_tokens_append(&cache->tokens, feed->tokens, feed->n_tokens)) {
         return jn_fail_memory(error, "the conversation's tokens");
     }

@@ -8,7 +8,6 @@
 typedef struct jn_cache {
     jn_sequence *sequence;
     size_t max_tokens;
-    size_t n_vocab;
     bool recurrent;        /* the sequence can step back only to a snapshot */
     jn_tokens tokens;      /* always as many as the sequence holds */
     jn_snapshot *snapshot; /* NULL until first needed */
@@ -19,10 +18,6 @@ typedef struct jn_cache {
 junco_status jn_cache_init(jn_cache *cache, jn_runtime *runtime, const jn_model *model,
                            const jn_sequence_options *options, junco_error *error);
 void jn_cache_free(jn_cache *cache);
-
-/* Refuses tokens that are outside the vocabulary, or too many to follow `n_before` others. */
-junco_status jn_cache_check(const jn_cache *cache, size_t n_before, const junco_token *tokens,
-                            size_t n_tokens, junco_error *error);
 
 /* jn_sequence_feed() for a feed of tokens. */
 junco_status jn_cache_feed(jn_cache *cache, const jn_feed *feed, junco_error *error);

@@ -10,7 +10,7 @@
 typedef struct jn_generation {
     jn_cache *cache;
     const atomic_bool *cancel;
-    jn_tokens prompt;    /* owned; checked by jn_cache_check(), and not empty */
+    jn_tokens prompt;    /* owned; checked by jn_sequence_check(), and not empty */
     jn_sampler *sampler; /* owned */
     jn_output output;    /* owned */
     size_t max_tokens;

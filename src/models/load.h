@@ -5,7 +5,7 @@
 #include "formats/gguf.h"
 #include "runtime/model_info.h"
 
-/* Checks the hyper-parameters and every tensor's shape and type. It copies no weights, so `gguf`
+/* Checks the hyper-parameters and every tensor's shape and type. It copies no matrix, so `gguf`
  * must outlive the model. A model is immutable, and threads may share it. */
 junco_status jn_model_load(jn_model **out, const jn_gguf *gguf, junco_error *error);
 void jn_model_destroy(jn_model *model);

@@ -5,6 +5,57 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+
+/* AddressSanitizer guards only what comes from the heap. */
+#if defined(__has_feature)
+#if __has_feature(address_sanitizer)
+#define PAGES_FROM_HEAP
+#endif
+#endif
+
+bool jn_pages_reserve(jn_pages *pages, size_t count, size_t item_size)
+{
+    size_t size = 0;
+    if (__builtin_mul_overflow(count, item_size, &size)) {
+        return false;
+    }
+    if (size <= pages->size_bytes) {
+        return true;
+    }
+#ifdef PAGES_FROM_HEAP
+    void *data = NULL;
+    if (posix_memalign(&data, 64, size) != 0) {
+        return false;
+    }
+    memset(data, 0, size);
+#else
+    void *data = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (data == MAP_FAILED) {
+        return false;
+    }
+#endif
+    jn_pages_free(pages);
+    *pages = (jn_pages){data, size};
+    return true;
+}
+
+void jn_pages_free(jn_pages *pages)
+{
+    if (pages->data) {
+#ifdef PAGES_FROM_HEAP
+        free(pages->data);
+#else
+        munmap(pages->data, pages->size_bytes);
+#endif
+    }
+    *pages = (jn_pages){0};
+}
+
+void jn_pages_expect_dense(const jn_pages *pages)
+{
+    (void)madvise(pages->data, pages->size_bytes, MADV_HUGEPAGE);
+}
 
 static void add_field(const char *line, const char *name, uint64_t *bytes)
 {

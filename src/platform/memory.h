@@ -1,8 +1,21 @@
-/* This process's memory, as the kernel counts it. */
+/* Large buffers, and this process's memory as the kernel counts it. */
 #ifndef JN_PLATFORM_MEMORY_H
 #define JN_PLATFORM_MEMORY_H
 
 #include "junco.h"
+
+/* Zeroed pages, which take memory only once they are touched. A zeroed struct holds none. */
+typedef struct jn_pages {
+    void *data;
+    size_t size_bytes;
+} jn_pages;
+
+/* Replaces what `pages` holds, unless it is large enough already or memory runs out (false). */
+bool jn_pages_reserve(jn_pages *pages, size_t count, size_t item_size);
+void jn_pages_free(jn_pages *pages);
+
+/* Says that all of the pages will be touched, so that the kernel may use large ones. */
+void jn_pages_expect_dense(const jn_pages *pages);
 
 /* Fills every field but peak_anon_bytes, for which the kernel keeps no figure. */
 junco_status jn_memory_read(junco_memory_usage *usage, junco_error *error);

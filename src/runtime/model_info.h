@@ -2,6 +2,7 @@
 #ifndef JN_RUNTIME_MODEL_INFO_H
 #define JN_RUNTIME_MODEL_INFO_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -16,6 +17,7 @@ typedef struct jn_model_info {
     uint64_t n_parameters;
     uint64_t layer_macs;   /* multiply-adds of one token in the layers' matrices */
     uint64_t decode_bytes; /* weight bytes read to decode one token */
+    bool recurrent;        /* some layer has state that cannot step back */
 } jn_model_info;
 
 const jn_model_info *jn_model_describe(const jn_model *model);

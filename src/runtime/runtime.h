@@ -4,15 +4,7 @@
 
 #include "junco.h"
 
-enum { JN_MAX_THREADS = 64 };
-
 typedef struct jn_runtime jn_runtime;
-
-/* What this machine can do at best with the runtime's threads and kernel tier. */
-typedef struct jn_limits {
-    double int8_macs_per_s;  /* multiply-adds on values held in registers */
-    double read_bytes_per_s; /* reading memory that is larger than the caches */
-} jn_limits;
 
 /* With `n_threads` 0 it takes one thread for each core that is not a small one. `tier` names the
  * highest kernel tier to use; if it is NULL, the environment variable JUNCO_CPU may. Sequences on
@@ -25,6 +17,7 @@ size_t jn_runtime_n_threads(const jn_runtime *runtime);
 const char *jn_runtime_tier(const jn_runtime *runtime); /* such as "i8mm" or "avx2" */
 
 /* Takes about a second. */
-junco_status jn_runtime_measure(jn_runtime *runtime, jn_limits *limits, junco_error *error);
+junco_status jn_runtime_measure(jn_runtime *runtime, junco_machine_limits *limits,
+                                junco_error *error);
 
 #endif

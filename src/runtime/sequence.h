@@ -7,14 +7,12 @@
 
 #include <stdatomic.h>
 
-enum { JN_MAX_CONTEXT = 1 << 20, JN_MAX_CHUNK = 4096 };
-
 typedef struct jn_sequence jn_sequence;
 typedef struct jn_snapshot jn_snapshot;
 
 typedef struct jn_sequence_options {
-    size_t max_tokens;   /* 1 to JN_MAX_CONTEXT; memory is taken only as tokens arrive */
-    size_t chunk_tokens; /* up to JN_MAX_CHUNK; 0 for the default */
+    size_t max_tokens;   /* at least 1; memory is taken only as tokens arrive */
+    size_t chunk_tokens; /* 0 for the default */
     junco_kv_type kv_type;
 } jn_sequence_options;
 
@@ -25,8 +23,6 @@ typedef struct jn_feed {
     size_t n_logits; /* how many of the last tokens get logits: 0 to n_tokens */
     /* Optional. Called in order for each of those tokens, by its index in `tokens`. */
     void (*on_logits)(void *user, size_t index, const float *logits);
-    /* Optional. Called after each chunk with the number of tokens fed so far. */
-    void (*on_progress)(void *user, size_t n_done);
     void *user;
     const atomic_bool *cancel; /* optional; read before each chunk */
 } jn_feed;
@@ -38,6 +34,11 @@ void jn_sequence_destroy(jn_sequence *sequence);
 
 size_t jn_sequence_length(const jn_sequence *sequence);
 size_t jn_sequence_chunk_tokens(const jn_sequence *sequence);
+
+/* Refuses tokens (NULL for embeddings) that are outside the vocabulary, or too many to follow
+ * `n_before` others. */
+junco_status jn_sequence_check(const jn_sequence *sequence, size_t n_before,
+                               const junco_token *tokens, size_t n_tokens, junco_error *error);
 
 /* Appends tokens. An id outside the vocabulary (JUNCO_ERR_ARGUMENT) and too many tokens
  * (JUNCO_ERR_CONTEXT_FULL) are refused before anything changes. After any other failure, a cancel
@@ -59,7 +60,6 @@ bool jn_sequence_truncate(jn_sequence *sequence, size_t n_tokens);
 junco_status jn_sequence_snapshot(const jn_sequence *sequence, jn_snapshot **snapshot,
                                   junco_error *error);
 void jn_sequence_restore(jn_sequence *sequence, const jn_snapshot *snapshot);
-size_t jn_snapshot_length(const jn_snapshot *snapshot);
 void jn_snapshot_destroy(jn_snapshot *snapshot);
 
 #endif

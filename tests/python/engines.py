@@ -17,7 +17,7 @@ import assets
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("JUNCO_BUILD_DIR") or ROOT / "build").resolve()
 TIERS = {
-    "x86_64": ["c", "avx2", "avx512", "vnni", "amx"],
+    "x86_64": ["c", "avx2", "avx512", "vnni"],
     "aarch64": ["c", "neon", "dotprod", "i8mm"],
 }
 

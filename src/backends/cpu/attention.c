@@ -1,0 +1,333 @@
+/* Causal attention, a segment of the cache at a time.
+ *
+ * Each query gets a softmax of its own over each segment, and those are merged in order. A prompt's
+ * items are blocks of queries, which merge as they go; a single token's items are segments, which
+ * are merged afterwards. The arithmetic is the same either way.
+ *
+ * For each KV head a segment holds strips of 32 keys, [head_size, 32], and then strips of 32
+ * dimensions of the values, [JN_SEGMENT_TOKENS, 32]. So one kernel does both products. */
+#include "backends/cpu/cpu.h"
+
+#include "base/sizes.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    BLOCK_ROWS = 32,                       /* a row is one head's query for one token */
+    SCORE_STRIDE = JN_SEGMENT_TOKENS + 16, /* padded, so that rows spread over the cache's sets */
+    ROW_STRIDE = JN_MAX_HEAD_SIZE + 16,
+    TOKENS_PER_ITEM = 4,
+};
+
+/* A weighted sum of values. The weights are exp(score - largest), and add up to `total`. */
+typedef struct partial {
+    float largest;
+    float total;
+} partial;
+
+typedef struct scratch {
+    float queries[BLOCK_ROWS][ROW_STRIDE];
+    float scores[BLOCK_ROWS][SCORE_STRIDE];
+    float values[BLOCK_ROWS][ROW_STRIDE];
+    partial partials[BLOCK_ROWS];
+    partial merged[BLOCK_ROWS];
+} scratch;
+
+_Static_assert(sizeof(scratch) <= JN_SCRATCH_BYTES, "a thread's scratch must hold a block");
+
+typedef struct job {
+    const jn_cpu *cpu;
+    const jn_cpu_attention *a;
+    size_t size;     /* of a head */
+    size_t group;    /* query heads for each KV head */
+    size_t n_blocks; /* for each KV head */
+    size_t n_segments;
+    size_t value_bytes;
+} job;
+
+typedef struct block {
+    size_t kv_head;
+    size_t first_row; /* counted over tokens, and within those over the group's heads */
+    size_t n_rows;
+} block;
+
+static size_t bytes_of(junco_kv_type kv_type)
+{
+    return kv_type == JUNCO_KV_F32 ? 4 : 2;
+}
+
+static size_t head_values(size_t head_size)
+{
+    return JN_SEGMENT_TOKENS * (head_size + jn_round_up(head_size, JN_STRIP));
+}
+
+size_t jn_cpu_segment_bytes(const jn_attention_shape *shape, junco_kv_type kv_type)
+{
+    return shape->n_kv_heads * head_values(shape->head_size) * bytes_of(kv_type);
+}
+
+bool jn_cpu_reserve_attention(jn_cpu *cpu, const jn_attention_shape *shape, size_t n_positions)
+{
+    return jn_pages_reserve(&cpu->partials,
+                            jn_divide_up(n_positions, JN_SEGMENT_TOKENS) * shape->n_heads,
+                            sizeof(partial) + shape->head_size * sizeof(float));
+}
+
+static uint8_t *cache_at(const job *j, size_t segment, size_t kv_head, size_t index)
+{
+    return (uint8_t *)j->a->segments[segment].data + j->a->offset +
+           (kv_head * head_values(j->size) + index) * j->value_bytes;
+}
+
+static uint8_t *key_strip(const job *j, size_t segment, size_t kv_head, size_t first_key)
+{
+    return cache_at(j, segment, kv_head, first_key * j->size);
+}
+
+static uint8_t *value_strip(const job *j, size_t segment, size_t kv_head, size_t first_dimension)
+{
+    return cache_at(j, segment, kv_head, (j->size + first_dimension) * JN_SEGMENT_TOKENS);
+}
+
+static float *query_of(const job *j, size_t token, size_t head)
+{
+    return jn_row(j->a->q, token) + head * j->size * (j->a->shape->gated ? 2 : 1);
+}
+
+static void position_head(const job *j, float *x, jn_norm norm, size_t token)
+{
+    const jn_attention_shape *shape = j->a->shape;
+    const size_t n = shape->rotary_size / 2;
+    const float *cosines = j->a->rotations + token * shape->rotary_size;
+    const float *sines = cosines + n;
+    if (norm.weights) {
+        jn_cpu_rms_norm(j->cpu, x, x, norm, j->size);
+    }
+    const size_t step = shape->rotates_neighbours ? 2 : 1;
+    float *partners = x + (shape->rotates_neighbours ? 1 : n);
+    for (size_t i = 0; i < n; i++) {
+        const float a = x[i * step];
+        const float b = partners[i * step];
+        x[i * step] = a * cosines[i] - b * sines[i];
+        partners[i * step] = a * sines[i] + b * cosines[i];
+    }
+}
+
+/* The head's values in the cache's type, padded with zeros to whole strips. */
+static const uint8_t *as_cached(const job *j, const float *x, scratch *s)
+{
+    const size_t n = jn_round_up(j->size, JN_STRIP);
+    memcpy(s->values[0], x, j->size * sizeof *x);
+    memset(s->values[0] + j->size, 0, (n - j->size) * sizeof *x);
+    if (j->a->kv_type == JUNCO_KV_F32) {
+        return (const uint8_t *)s->values[0];
+    }
+    j->cpu->kernels->to_half((uint16_t *)s->values[1], s->values[0], n);
+    return (const uint8_t *)s->values[1];
+}
+
+static inline void scatter(uint8_t *to, const uint8_t *from, size_t n, size_t value_bytes)
+{
+    for (size_t i = 0; i < n; i++) {
+        memcpy(to + i * JN_STRIP * value_bytes, from + i * value_bytes, value_bytes);
+    }
+}
+
+static void store_token(const job *j, size_t token, size_t kv_head, scratch *s)
+{
+    const size_t segment = (j->a->n_before + token) / JN_SEGMENT_TOKENS;
+    const size_t slot = (j->a->n_before + token) % JN_SEGMENT_TOKENS;
+    float *k = jn_row(j->a->k, token) + kv_head * j->size;
+    position_head(j, k, j->a->k_norm, token);
+    uint8_t *keys =
+        key_strip(j, segment, kv_head, slot - slot % JN_STRIP) + slot % JN_STRIP * j->value_bytes;
+    if (j->value_bytes == 2) {
+        scatter(keys, as_cached(j, k, s), j->size, 2);
+    } else {
+        scatter(keys, as_cached(j, k, s), j->size, 4);
+    }
+    const uint8_t *v = as_cached(j, jn_row(j->a->v, token) + kv_head * j->size, s);
+    const size_t line_bytes = JN_STRIP * j->value_bytes;
+    for (size_t i = 0; i < j->size; i += JN_STRIP) {
+        memcpy(value_strip(j, segment, kv_head, i) + slot * line_bytes, v + i * j->value_bytes,
+               line_bytes);
+    }
+}
+
+static void prepare_tokens(const void *argument, size_t item, size_t thread)
+{
+    const job *j = argument;
+    const size_t end = jn_min((item + 1) * TOKENS_PER_ITEM, j->a->n_tokens);
+    for (size_t token = item * TOKENS_PER_ITEM; token < end; token++) {
+        for (size_t head = 0; head < j->a->shape->n_heads; head++) {
+            position_head(j, query_of(j, token, head), j->a->q_norm, token);
+        }
+        for (size_t head = 0; head < j->a->shape->n_kv_heads; head++) {
+            store_token(j, token, head, jn_cpu_scratch(j->cpu, thread));
+        }
+    }
+}
+
+static size_t token_of(const job *j, block b, size_t row)
+{
+    return (b.first_row + row) / j->group;
+}
+
+static size_t head_of(const job *j, block b, size_t row)
+{
+    return b.kv_head * j->group + (b.first_row + row) % j->group;
+}
+
+static size_t visible_keys(const job *j, block b, size_t row, size_t segment)
+{
+    const size_t n = j->a->n_before + token_of(j, b, row) + 1;
+    const size_t start = segment * JN_SEGMENT_TOKENS;
+    return n > start ? jn_min(n - start, JN_SEGMENT_TOKENS) : 0;
+}
+
+/* The last tokens have the most keys, so they come first and the threads finish together. */
+static block begin_block(const job *j, size_t index, scratch *s)
+{
+    const size_t n_kv_heads = j->a->shape->n_kv_heads;
+    block b = {.kv_head = index % n_kv_heads,
+               .first_row = (j->n_blocks - 1 - index / n_kv_heads) * BLOCK_ROWS};
+    b.n_rows = jn_min(BLOCK_ROWS, j->a->n_tokens * j->group - b.first_row);
+    const float factor = 1.0F / sqrtf((float)j->size);
+    for (size_t row = 0; row < jn_round_up(b.n_rows, JN_TOKEN_TILE); row++) {
+        const size_t source = jn_min(row, b.n_rows - 1);
+        const float *q = query_of(j, token_of(j, b, source), head_of(j, b, source));
+        j->cpu->kernels->scale(s->queries[row], q, factor, NULL, j->size);
+    }
+    return b;
+}
+
+/* Fills s->values and s->partials for the rows that can see the segment. */
+static void attend_to_segment(const job *j, block b, size_t segment, scratch *s)
+{
+    const jn_kernels *kernels = j->cpu->kernels;
+    void (*const multiply)(const jn_strip_product *) =
+        j->value_bytes == 2 ? kernels->strip_product_f16 : kernels->strip_product_f32;
+    const size_t n_keys = visible_keys(j, b, b.n_rows - 1, segment);
+    const size_t n_scores = jn_round_up(n_keys, JN_STRIP);
+    const size_t n_rows = jn_round_up(b.n_rows, JN_TOKEN_TILE);
+    for (size_t key = 0; key < n_keys; key += JN_STRIP) {
+        multiply(&(jn_strip_product){s->queries[0], ROW_STRIDE, n_rows,
+                                     key_strip(j, segment, b.kv_head, key), j->size,
+                                     s->scores[0] + key, SCORE_STRIDE});
+    }
+    for (size_t row = 0; row < b.n_rows; row++) {
+        const size_t n_visible = visible_keys(j, b, row, segment);
+        partial *p = &s->partials[row];
+        p->total =
+            n_visible ? kernels->exponentiate(s->scores[row], n_visible, n_scores, &p->largest) : 0;
+    }
+    for (size_t i = 0; i < j->size; i += JN_STRIP) {
+        multiply(&(jn_strip_product){s->scores[0], SCORE_STRIDE, n_rows,
+                                     value_strip(j, segment, b.kv_head, i), n_keys,
+                                     s->values[0] + i, ROW_STRIDE});
+    }
+}
+
+static void merge(const job *j, float *out, partial *merged, const float *values, partial p,
+                  size_t segment)
+{
+    if (segment == 0) {
+        memcpy(out, values, j->size * sizeof *out);
+        *merged = p;
+        return;
+    }
+    const bool is_larger = p.largest > merged->largest;
+    const float shrink = expf(-fabsf(p.largest - merged->largest));
+    const float keep = is_larger ? shrink : 1.0F;
+    const float factor = is_larger ? 1.0F : shrink;
+    j->cpu->kernels->blend(out, keep, values, factor, j->size);
+    *merged =
+        (partial){is_larger ? p.largest : merged->largest, merged->total * keep + p.total * factor};
+}
+
+static float *out_of(const job *j, size_t token, size_t head)
+{
+    return jn_row(j->a->out, token) + head * j->size;
+}
+
+static void finish_head(const job *j, size_t token, size_t head, partial merged)
+{
+    float *out = out_of(j, token, head);
+    j->cpu->kernels->scale(out, out, 1.0F / merged.total, NULL, j->size);
+    if (j->a->shape->gated) {
+        j->cpu->kernels->sigmoid_gate(out, out, query_of(j, token, head) + j->size, j->size);
+    }
+}
+
+static void do_block(const void *argument, size_t item, size_t thread)
+{
+    const job *j = argument;
+    scratch *s = jn_cpu_scratch(j->cpu, thread);
+    const block b = begin_block(j, item, s);
+    for (size_t segment = 0; visible_keys(j, b, b.n_rows - 1, segment); segment++) {
+        attend_to_segment(j, b, segment, s);
+        for (size_t row = 0; row < b.n_rows; row++) {
+            if (visible_keys(j, b, row, segment)) {
+                merge(j, out_of(j, token_of(j, b, row), head_of(j, b, row)), &s->merged[row],
+                      s->values[row], s->partials[row], segment);
+            }
+        }
+    }
+    for (size_t row = 0; row < b.n_rows; row++) {
+        finish_head(j, token_of(j, b, row), head_of(j, b, row), s->merged[row]);
+    }
+}
+
+/* The values follow it. */
+static partial *saved_partial(const job *j, size_t head, size_t segment)
+{
+    const size_t bytes = sizeof(partial) + j->size * sizeof(float);
+    return (partial *)((uint8_t *)j->cpu->partials.data + (head * j->n_segments + segment) * bytes);
+}
+
+static void do_segment(const void *argument, size_t item, size_t thread)
+{
+    const job *j = argument;
+    scratch *s = jn_cpu_scratch(j->cpu, thread);
+    const size_t n_blocks = j->n_blocks * j->a->shape->n_kv_heads;
+    const block b = begin_block(j, item % n_blocks, s);
+    attend_to_segment(j, b, item / n_blocks, s);
+    for (size_t row = 0; row < b.n_rows; row++) {
+        partial *saved = saved_partial(j, head_of(j, b, row), item / n_blocks);
+        *saved = s->partials[row];
+        memcpy(saved + 1, s->values[row], j->size * sizeof(float));
+    }
+}
+
+static void merge_segments(const void *argument, size_t head, size_t thread)
+{
+    const job *j = argument;
+    (void)thread;
+    partial merged = {0};
+    for (size_t segment = 0; segment < j->n_segments; segment++) {
+        const partial *saved = saved_partial(j, head, segment);
+        merge(j, out_of(j, 0, head), &merged, (const float *)(saved + 1), *saved, segment);
+    }
+    finish_head(j, 0, head, merged);
+}
+
+void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention)
+{
+    const jn_attention_shape *shape = attention->shape;
+    job j = {.cpu = cpu,
+             .a = attention,
+             .size = shape->head_size,
+             .group = shape->n_heads / shape->n_kv_heads,
+             .n_segments =
+                 jn_divide_up(attention->n_before + attention->n_tokens, JN_SEGMENT_TOKENS),
+             .value_bytes = bytes_of(attention->kv_type)};
+    j.n_blocks = jn_divide_up(attention->n_tokens * j.group, BLOCK_ROWS);
+    jn_pool_run(cpu->pool, prepare_tokens, &j, jn_divide_up(attention->n_tokens, TOKENS_PER_ITEM));
+    if (attention->n_tokens > 1 || j.n_segments == 1) {
+        jn_pool_run(cpu->pool, do_block, &j, j.n_blocks * shape->n_kv_heads);
+    } else {
+        jn_pool_run(cpu->pool, do_segment, &j, j.n_blocks * shape->n_kv_heads * j.n_segments);
+        jn_pool_run(cpu->pool, merge_segments, &j, shape->n_heads);
+    }
+}

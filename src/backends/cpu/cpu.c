@@ -1,0 +1,62 @@
+#include "backends/cpu/cpu.h"
+
+#include "base/array.h"
+#include "base/error.h"
+#include "platform/cpu.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* The best tier that the CPU has, up to the one named. */
+static junco_status choose_tier(jn_cpu *cpu, const char *name, const char *source,
+                                junco_error *error)
+{
+    const unsigned features = jn_cpu_features();
+    char names[80] = "";
+    for (size_t i = 0; jn_tier_at(i); i++) {
+        const jn_tier *tier = jn_tier_at(i);
+        if ((tier->needs & features) == tier->needs) {
+            cpu->kernels = tier->kernels;
+        }
+        if (name && strcmp(name, tier->kernels->name) == 0) {
+            return JUNCO_OK;
+        }
+        const size_t used = strlen(names);
+        snprintf(names + used, sizeof names - used, "%s%s", i ? ", " : "", tier->kernels->name);
+    }
+    if (name) {
+        return jn_fail(error, JUNCO_ERR_ARGUMENT, "%s is \"%.40s\", which is not one of %s", source,
+                       name, names);
+    }
+    return JUNCO_OK;
+}
+
+junco_status jn_cpu_init(jn_cpu *cpu, size_t n_threads, const char *tier, junco_error *error)
+{
+    const char *name = tier ? tier : getenv("JUNCO_CPU");
+    JN_TRY(
+        choose_tier(cpu, name && *name ? name : NULL, tier ? "the CPU tier" : "JUNCO_CPU", error));
+    JN_TRY(jn_pool_create(&cpu->pool, n_threads, error));
+    if (!jn_pages_reserve(&cpu->scratch, jn_pool_size(cpu->pool), JN_SCRATCH_BYTES)) {
+        return jn_fail_memory(error, "the threads");
+    }
+    return JUNCO_OK;
+}
+
+void jn_cpu_free(jn_cpu *cpu)
+{
+    jn_pool_destroy(cpu->pool);
+    jn_pages_free(&cpu->scratch);
+    jn_pages_free(&cpu->partials);
+    for (size_t i = 0; i < JN_COUNT(cpu->inputs); i++) {
+        jn_pages_free(&cpu->inputs[i]);
+    }
+}
+
+void jn_cpu_rms_norm(const jn_cpu *cpu, float *out, const float *x, jn_norm norm, size_t n)
+{
+    const float mean = cpu->kernels->sum_squares(x, n) / (float)n;
+    cpu->kernels->scale(out, x, 1.0F / sqrtf(mean + norm.epsilon), norm.weights, n);
+}

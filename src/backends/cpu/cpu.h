@@ -1,0 +1,98 @@
+/* The CPU as a device: the operations, each shared out over the pool and done by a tier's kernels.
+ * No result's bits depend on the number of threads, or on how many tokens come together. */
+#ifndef JN_BACKENDS_CPU_CPU_H
+#define JN_BACKENDS_CPU_CPU_H
+
+#include "backends/cpu/kernels.h"
+#include "backends/cpu/pool.h"
+#include "backends/shapes.h"
+#include "platform/memory.h"
+
+enum { JN_SCRATCH_BYTES = 320 * 1024 };
+
+/* One caller at a time. */
+typedef struct jn_cpu {
+    const jn_kernels *kernels;
+    jn_pool *pool;
+    jn_pages scratch;   /* JN_SCRATCH_BYTES for each thread */
+    jn_pages inputs[3]; /* a product's input in each jn_input_form */
+    jn_pages partials;  /* attention's result for each segment */
+} jn_cpu;
+
+/* Fills a zeroed struct, which must be freed even after a failure. The arguments are those of
+ * jn_runtime_create(). */
+junco_status jn_cpu_init(jn_cpu *cpu, size_t n_threads, const char *tier, junco_error *error);
+void jn_cpu_free(jn_cpu *cpu);
+
+junco_status jn_cpu_measure(jn_cpu *cpu, junco_machine_limits *limits, junco_error *error);
+
+static inline void *jn_cpu_scratch(const jn_cpu *cpu, size_t thread)
+{
+    return (uint8_t *)cpu->scratch.data + thread * JN_SCRATCH_BYTES;
+}
+
+/* A row of floats for each token. */
+typedef struct jn_rows {
+    float *data;
+    size_t stride;
+} jn_rows;
+
+static inline float *jn_row(jn_rows rows, size_t token)
+{
+    return rows.data + token * rows.stride;
+}
+
+/* out = x * weights / sqrt(mean(x^2) + epsilon) */
+void jn_cpu_rms_norm(const jn_cpu *cpu, float *out, const float *x, jn_norm norm, size_t n);
+
+/* out = W x + bias, or out += that; with a gate G, out = W x * silu(G x). */
+typedef struct jn_cpu_product {
+    const jn_matrix *weights;
+    const jn_matrix *gate; /* may be NULL */
+    const float *bias;     /* may be NULL */
+    jn_rows out;
+    bool adds;
+} jn_cpu_product;
+
+/* Each takes room for the largest call that will follow, so that those cannot fail. */
+bool jn_cpu_reserve_products(jn_cpu *cpu, size_t n_tokens, size_t n_columns);
+bool jn_cpu_reserve_attention(jn_cpu *cpu, const jn_attention_shape *shape, size_t n_positions);
+
+/* Several products of one input, which is first normalised if `norm` has weights. */
+void jn_cpu_project(const jn_cpu *cpu, jn_rows x, size_t n_tokens, jn_norm norm,
+                    const jn_cpu_product *products, size_t n_products);
+
+typedef struct jn_cpu_attention {
+    const jn_attention_shape *shape;
+    jn_rows q, k, v; /* q and k are overwritten */
+    jn_norm q_norm, k_norm;
+    const float *rotations; /* [n_tokens, rotary_size]: the cosines, then the sines */
+    jn_rows out;
+    size_t n_tokens;
+    size_t n_before;          /* tokens already in the cache */
+    const jn_pages *segments; /* of JN_SEGMENT_TOKENS each */
+    size_t offset;            /* of this layer's keys and values in each of those, in bytes */
+    junco_kv_type kv_type;
+} jn_cpu_attention;
+
+/* What one layer takes of a segment. */
+size_t jn_cpu_segment_bytes(const jn_attention_shape *shape, junco_kv_type kv_type);
+
+/* Normalises and rotates q and k, adds k and v to the cache, attends causally, and gates. */
+void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention);
+
+typedef struct jn_cpu_delta {
+    const jn_delta_shape *shape;
+    const jn_delta_weights *weights;
+    jn_rows qkv, gate, alpha, beta;
+    jn_rows out;
+    size_t n_tokens;
+    float *state; /* [jn_cpu_delta_state_floats()], zero at the start of a sequence */
+} jn_cpu_delta;
+
+size_t jn_cpu_delta_state_floats(const jn_delta_shape *shape);
+
+/* The convolution, the gated delta rule and the gated norm. */
+void jn_cpu_delta_rule(const jn_cpu *cpu, const jn_cpu_delta *delta);
+
+#endif

@@ -1,0 +1,144 @@
+/* The kernels of one instruction-set tier. A kernel keeps no state, allocates nothing, starts no
+ * thread and reads nothing outside its buffers. docs/kernels.md explains the arithmetic. */
+#ifndef JN_BACKENDS_CPU_KERNELS_H
+#define JN_BACKENDS_CPU_KERNELS_H
+
+#include "formats/tensor_type.h"
+
+#include <stddef.h>
+
+enum {
+    JN_SLAB = 256,          /* the columns that one jn_codes covers */
+    JN_PANEL_ROWS = 64,     /* the most rows in one matrix product */
+    JN_TOKEN_TILE = 4,      /* tiled products take tokens, and attention rows, this many at once */
+    JN_TILE_BYTES = 24576,  /* room for one unpacked slab of a panel */
+    JN_STRIP = 32,          /* the width of a strip of keys, values or recurrent state */
+    JN_CONVOLUTION_TAPS = 4 /* of the delta rule's convolution */
+};
+
+/* How a matrix wants its input. */
+typedef enum jn_input_form {
+    JN_INPUT_WIDE,   /* jn_codes with one scale: for types with blocks of 256 */
+    JN_INPUT_NARROW, /* jn_codes with a scale for each 32: for types with blocks of 32 */
+    JN_INPUT_FLOATS,
+} jn_input_form;
+
+/* 256 activations of one token as int8, with the sums of each 16 or 32 codes. */
+typedef struct jn_codes {
+    int8_t codes[JN_SLAB];
+    union {
+        struct {
+            int16_t sums16[16];
+            int16_t sums32[8];
+            float scale;
+        } wide;
+        struct {
+            float scales[8];
+            int32_t sums[8];
+        } narrow;
+    };
+} jn_codes;
+
+/* out[token][row] = the dot product of that row of weights with that token's input. */
+typedef struct jn_product {
+    const uint8_t *weights; /* in the file's layout */
+    size_t row_bytes;
+    size_t n_rows; /* 1 to JN_PANEL_ROWS */
+    size_t n_columns;
+    const jn_codes *codes; /* [slab][input_stride], for quantised weights */
+    const float *floats;   /* [token][input_stride], for the others */
+    size_t input_stride;
+    size_t n_tokens; /* a tiled product reads codes and writes `out` up to a whole token tile */
+    float *out;      /* [n_tokens, JN_PANEL_ROWS]; what lies past n_rows is left undefined */
+    void *tile;      /* JN_TILE_BYTES of scratch, aligned to 64 */
+} jn_product;
+
+typedef void jn_product_fn(const jn_product *product);
+
+/* out[row][0..31] = a[row][0..depth-1] times a strip, which is [depth, JN_STRIP]. */
+typedef struct jn_strip_product {
+    const float *a;
+    size_t a_stride;
+    size_t n_rows; /* a multiple of JN_TOKEN_TILE */
+    const void *strip;
+    size_t depth;
+    float *out;
+    size_t out_stride;
+} jn_strip_product;
+
+/* For each token in turn: S *= decay; e = beta (v - k S); S += k' e; out = q S. */
+typedef struct jn_delta_strip {
+    float *state; /* S: [size, JN_STRIP] */
+    size_t size;
+    size_t n_tokens;
+    const float *q, *k;        /* [n_tokens, size] */
+    const float *v;            /* JN_STRIP columns of [n_tokens, size] */
+    const float *decay, *beta; /* [n_tokens] */
+    float *out;                /* as `v`, and may be `v` */
+} jn_delta_strip;
+
+typedef struct jn_kernels {
+    const char *name;
+
+    /* Writes a jn_codes for each slab of `x`, `stride` apart; a short last slab ends in zeros. */
+    void (*quantize)(jn_codes *out, size_t stride, const float *x, size_t n, jn_input_form form);
+    /* If not NULL, tiled products need each even token and the next passed through this. */
+    void (*interleave)(jn_codes pair[2]);
+    /* The two give the same bits. `direct` reads the weights as they lie, and suits few tokens;
+     * `tiled` unpacks them once for all the tokens. */
+    jn_product_fn *direct[JN_TYPE_LIMIT];
+    jn_product_fn *tiled[JN_TYPE_LIMIT];
+
+    /* In the functions that follow, `out` may be an input. */
+    float (*sum_squares)(const float *x, size_t n);
+    /* out = x * factor * weights; `weights` may be NULL. */
+    void (*scale)(float *out, const float *x, float factor, const float *weights, size_t n);
+    /* out = out * keep + x * factor */
+    void (*blend)(float *out, float keep, const float *x, float factor, size_t n);
+    /* out = x * silu(gate), and out = x * sigmoid(gate) */
+    void (*silu_gate)(float *out, const float *x, const float *gate, size_t n);
+    void (*sigmoid_gate)(float *out, const float *x, const float *gate, size_t n);
+    /* out = silu(the sum over j of rows[j] * taps[j * tap_stride ...]); n is whole strips. */
+    void (*convolve)(float *out, const float *const rows[JN_CONVOLUTION_TAPS], const float *taps,
+                     size_t tap_stride, size_t n);
+    void (*delta)(const jn_delta_strip *strip);
+
+    void (*to_half)(uint16_t *out, const float *x, size_t n); /* n is whole strips */
+    void (*strip_product_f16)(const jn_strip_product *product);
+    void (*strip_product_f32)(const jn_strip_product *product);
+    /* Replaces the first n_visible (at least 1) of n scores (whole strips) by exp(score - *largest)
+     * and the rest by 0, and returns their sum, whose bits do not depend on n. */
+    float (*exponentiate)(float *scores, size_t n_visible, size_t n, float *largest);
+
+    /* For measuring the machine: int8 multiply-adds in registers, returning how many were done;
+     * and reading whole multiples of 256 bytes, returning the OR of their 32-bit words. */
+    uint64_t (*multiply_flat_out)(size_t n_rounds);
+    uint32_t (*read_flat_out)(const uint8_t *data, size_t size);
+} jn_kernels;
+
+typedef struct jn_tier {
+    const jn_kernels *kernels;
+    unsigned needs; /* JN_CPU_* bits */
+} jn_tier;
+
+/* This architecture's tiers, from plain C upwards, or NULL past the last. */
+const jn_tier *jn_tier_at(size_t index);
+
+extern const jn_kernels jn_kernels_c;
+extern const jn_kernels jn_kernels_avx2, jn_kernels_avx512, jn_kernels_vnni;
+extern const jn_kernels jn_kernels_neon, jn_kernels_dotprod, jn_kernels_i8mm;
+
+static inline jn_input_form jn_input_form_of(jn_type type)
+{
+    const uint32_t block_values = jn_type_find(type)->block_values;
+    return block_values == 1 ? JN_INPUT_FLOATS
+                             : (block_values == JN_SLAB ? JN_INPUT_WIDE : JN_INPUT_NARROW);
+}
+
+/* Every quantised type, and then every other, for the tables of kernels. */
+#define JN_QUANTIZED_TYPES(X)                                                                      \
+    X(Q4_0)                                                                                        \
+    X(Q4_1) X(Q5_0) X(Q5_1) X(Q8_0) X(IQ4_NL) X(Q2_K) X(Q3_K) X(Q4_K) X(Q5_K) X(Q6_K) X(IQ4_XS)
+#define JN_FLOAT_TYPES(X) X(F32) X(F16) X(BF16)
+
+#endif

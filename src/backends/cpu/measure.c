@@ -1,0 +1,69 @@
+/* The machine's limits, as the best of several short trials on all of the pool's threads. */
+#include "backends/cpu/cpu.h"
+
+#include "base/error.h"
+#include "platform/clock.h"
+
+#include <math.h>
+#include <string.h>
+
+enum {
+    N_ITEMS = 256,
+    ROUNDS_PER_ITEM = 4096,
+    BYTES_PER_ITEM = 2 << 20, /* 512 MiB in all, which few caches hold */
+};
+static const double SECONDS_PER_LIMIT = 0.4;
+
+typedef struct job {
+    const jn_kernels *kernels;
+    uint8_t *data;
+} job;
+
+static void multiply(const void *argument, size_t item, size_t thread)
+{
+    (void)item;
+    (void)thread;
+    (void)((const job *)argument)->kernels->multiply_flat_out(ROUNDS_PER_ITEM);
+}
+
+static void fill(const void *argument, size_t item, size_t thread)
+{
+    (void)thread;
+    memset(((const job *)argument)->data + item * BYTES_PER_ITEM, 1, BYTES_PER_ITEM);
+}
+
+static void read_through(const void *argument, size_t item, size_t thread)
+{
+    const job *j = argument;
+    (void)thread;
+    (void)j->kernels->read_flat_out(j->data + item * BYTES_PER_ITEM, BYTES_PER_ITEM);
+}
+
+static double items_per_second(const jn_cpu *cpu, jn_task_fn *task, const job *j)
+{
+    const double start = jn_clock_seconds();
+    double best = INFINITY;
+    for (double before = start; before - start < SECONDS_PER_LIMIT;) {
+        jn_pool_run(cpu->pool, task, j, N_ITEMS);
+        const double after = jn_clock_seconds();
+        best = fmin(best, after - before);
+        before = after;
+    }
+    return N_ITEMS / best;
+}
+
+junco_status jn_cpu_measure(jn_cpu *cpu, junco_machine_limits *limits, junco_error *error)
+{
+    jn_pages pages = {0};
+    if (!jn_pages_reserve(&pages, N_ITEMS, BYTES_PER_ITEM)) {
+        return jn_fail_memory(error, "measuring the memory's speed");
+    }
+    jn_pages_expect_dense(&pages);
+    const job j = {cpu->kernels, pages.data};
+    jn_pool_run(cpu->pool, fill, &j, N_ITEMS);
+    limits->read_bytes_per_s = items_per_second(cpu, read_through, &j) * BYTES_PER_ITEM;
+    jn_pages_free(&pages);
+    limits->int8_macs_per_s = items_per_second(cpu, multiply, &j) *
+                              (double)cpu->kernels->multiply_flat_out(ROUNDS_PER_ITEM);
+    return JUNCO_OK;
+}

@@ -1,0 +1,125 @@
+/* The vector operations in AVX-512 (F and BW), and VNNI if HAS_VNNI is defined. neon.h says what
+ * each does. */
+#ifndef JN_BACKENDS_CPU_SIMD_AVX512_H
+#define JN_BACKENDS_CPU_SIMD_AVX512_H
+
+#define VECTOR_BYTES 64
+#include "backends/cpu/simd/vector.h"
+
+#ifndef JN_EMULATED_AVX512 /* the kernel checker can bring its own intrinsics */
+#include <immintrin.h>
+#define PIN(v) __asm__("" : "+v"(v))
+#endif
+
+enum { TILE_VECTORS = 4, STRIP_VECTORS = 2, FLOAT_TILE_ROWS = 4 };
+
+INLINE vint splat_lane(const void *bytes)
+{
+    return (vint)_mm512_broadcast_i32x4(_mm_loadu_si128(bytes));
+}
+
+INLINE vint load_lanes(const void *bytes, size_t stride)
+{
+    const uint8_t *at = bytes;
+    __m512i v = _mm512_castsi128_si512(_mm_loadu_si128(bytes));
+    v = _mm512_inserti32x4(v, _mm_loadu_si128((const void *)(at + stride)), 1);
+    v = _mm512_inserti32x4(v, _mm_loadu_si128((const void *)(at + 2 * stride)), 2);
+    return (vint)_mm512_inserti32x4(v, _mm_loadu_si128((const void *)(at + 3 * stride)), 3);
+}
+
+INLINE vint look_up(vint table, vint indices)
+{
+    return (vint)_mm512_shuffle_epi8((__m512i)table, (__m512i)indices);
+}
+
+INLINE vint zip32(vint a, vint b, bool high)
+{
+    return (vint)(high ? _mm512_unpackhi_epi32((__m512i)a, (__m512i)b)
+                       : _mm512_unpacklo_epi32((__m512i)a, (__m512i)b));
+}
+
+INLINE vint zip64(vint a, vint b, bool high)
+{
+    return (vint)(high ? _mm512_unpackhi_epi64((__m512i)a, (__m512i)b)
+                       : _mm512_unpacklo_epi64((__m512i)a, (__m512i)b));
+}
+
+INLINE vfloat fma_(vfloat a, vfloat b, vfloat c)
+{
+    return _mm512_fmadd_ps(a, b, c);
+}
+
+INLINE vint larger_ints(vint a, vint b)
+{
+    return (vint)_mm512_max_epi32((__m512i)a, (__m512i)b);
+}
+
+INLINE int32_t largest_int(vint v)
+{
+    return _mm512_reduce_max_epi32((__m512i)v);
+}
+
+INLINE float sum_floats(vfloat v)
+{
+    return _mm512_reduce_add_ps(v);
+}
+
+INLINE vfloat load_halves(const void *bytes)
+{
+    return _mm512_cvtph_ps(_mm256_loadu_si256(bytes));
+}
+
+INLINE vfloat load_bfloats(const void *bytes)
+{
+    return (vfloat)((vuint)_mm512_cvtepu16_epi32(_mm256_loadu_si256(bytes)) << 16);
+}
+
+INLINE void store_halves(void *out, vfloat v)
+{
+    _mm256_storeu_si256(out, _mm512_maskz_cvtps_ph(0xFFFF, v, _MM_FROUND_TO_NEAREST_INT));
+}
+
+INLINE vfloat halves_of_words(vint words, bool high)
+{
+    return _mm512_cvtph_ps(_mm512_cvtepi32_epi16((__m512i)(high ? words >> 16 : words)));
+}
+
+INLINE void store_narrowed(void *out, const vint v[4])
+{
+    UNROLL for (size_t i = 0; i < 4; i++)
+    {
+        _mm_storeu_si128((void *)((uint8_t *)out + 16 * i), _mm512_cvtsepi32_epi8((__m512i)v[i]));
+    }
+}
+
+INLINE vint byte_pairs(vint codes, vint x, bool is_signed)
+{
+    const __m512i w = (__m512i)codes;
+    if (!is_signed) {
+        return (vint)_mm512_maddubs_epi16(w, (__m512i)x);
+    }
+    const __m512i flipped = _mm512_mask_sub_epi8((__m512i)x, _mm512_movepi8_mask(w),
+                                                 _mm512_setzero_si512(), (__m512i)x);
+    return (vint)_mm512_maddubs_epi16(_mm512_abs_epi8(w), flipped);
+}
+
+#ifdef HAS_VNNI
+INLINE vint add_short_pairs(vint sum, vint a, vint b)
+{
+    return (vint)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b);
+}
+
+INLINE vint add_byte_quads(vint sum, vint unsigned_codes, vint x)
+{
+    return (vint)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)unsigned_codes, (__m512i)x);
+}
+#else
+INLINE vint add_short_pairs(vint sum, vint a, vint b)
+{
+    return sum + (vint)_mm512_madd_epi16((__m512i)a, (__m512i)b);
+}
+#endif
+
+#include "backends/cpu/simd/dot_x86.h"
+
+#endif

@@ -1,0 +1,98 @@
+/* Vector types, and the operations that the compilers spell alike on every instruction set. The
+ * including file defines VECTOR_BYTES.
+ *
+ * A vector is one, two or four LANES of 16 bytes. The integer kernels give each lane a row of the
+ * matrix and never move data between lanes, which is why one source serves every width. */
+#ifndef JN_BACKENDS_CPU_SIMD_VECTOR_H
+#define JN_BACKENDS_CPU_SIMD_VECTOR_H
+
+#include "backends/cpu/kernels.h"
+#include "base/sizes.h"
+
+#include <string.h>
+
+/* Kernels take the tensor type and small counts as constant arguments, and need both of these for
+ * the constants to fold. */
+#define INLINE static inline __attribute__((always_inline))
+#define UNROLL _Pragma("GCC unroll 32")
+#define NO_UNROLL _Pragma("GCC unroll 1")
+
+enum { WORDS = VECTOR_BYTES / 4 };
+
+typedef int32_t vint __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint32_t vuint __attribute__((vector_size(VECTOR_BYTES)));
+typedef int16_t vshort __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint16_t vushort __attribute__((vector_size(VECTOR_BYTES)));
+typedef uint8_t vbyte __attribute__((vector_size(VECTOR_BYTES)));
+typedef float vfloat __attribute__((vector_size(VECTOR_BYTES)));
+
+/* What the kernels need to know of a quantised type. */
+typedef struct layout {
+    jn_type type;
+    size_t block_bytes;
+    bool wide;        /* a block has 256 values and integer scales, not 32 values */
+    size_t group;     /* the values that share a scale: 16 or 32 */
+    int largest_code; /* codes run from 0 to this, or are signed bytes if it is 0 */
+    int offset;       /* to take from each code */
+    bool has_min;
+    size_t head; /* where the 16 bytes with the F16 factors start; if not at 0, those come last */
+    bool d_is_high; /* the factor d is the high half of its word */
+} layout;
+
+INLINE vfloat load(const float *x)
+{
+    vfloat v;
+    memcpy(&v, x, sizeof v);
+    return v;
+}
+
+INLINE void store(float *out, vfloat v)
+{
+    memcpy(out, &v, sizeof v);
+}
+
+INLINE vint load_bytes(const void *bytes)
+{
+    vint v;
+    memcpy(&v, bytes, sizeof v);
+    return v;
+}
+
+INLINE vint splat_int(int32_t value)
+{
+    return (vint){0} + value;
+}
+
+INLINE vint splat_word_at(const void *bytes)
+{
+    int32_t word = 0;
+    memcpy(&word, bytes, sizeof word);
+    return splat_int(word);
+}
+
+INLINE vfloat splat(float value)
+{
+    return value - (vfloat){0}; /* unlike adding 0, this changes no value and so costs nothing */
+}
+
+INLINE vfloat to_floats(vint v)
+{
+    return __builtin_convertvector(v, vfloat);
+}
+
+INLINE vfloat choose(vint mask, vfloat yes, vfloat no)
+{
+    return (vfloat)((mask & (vint)yes) | (~mask & (vint)no));
+}
+
+/* Asks for the bytes that lie `distance` past `base`, which need not exist. */
+INLINE void prefetch(const void *base, size_t distance, size_t size)
+{
+    UNROLL for (size_t at = 0; at < size; at += 64)
+    {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its object. */
+        __builtin_prefetch((const void *)((uintptr_t)base + distance + at), 0, 2);
+    }
+}
+
+#endif

@@ -1,0 +1,27 @@
+/* Arithmetic on sizes. */
+#ifndef JN_BASE_SIZES_H
+#define JN_BASE_SIZES_H
+
+#include <stddef.h>
+
+static inline size_t jn_min(size_t a, size_t b)
+{
+    return a < b ? a : b;
+}
+
+static inline size_t jn_max(size_t a, size_t b)
+{
+    return a > b ? a : b;
+}
+
+static inline size_t jn_divide_up(size_t n, size_t unit)
+{
+    return (n + unit - 1) / unit;
+}
+
+static inline size_t jn_round_up(size_t n, size_t unit)
+{
+    return jn_divide_up(n, unit) * unit;
+}
+
+#endif

@@ -1,0 +1,155 @@
+#include "models/load.h"
+
+#include "base/array.h"
+#include "base/error.h"
+#include "base/sizes.h"
+#include "models/parts.h"
+
+#include <stdlib.h>
+
+enum { MAX_LAYERS = 1024, MAX_VOCAB = 1 << 22 };
+
+typedef struct family {
+    const char *architecture;
+    void (*load_layers)(jn_loader *loader);
+} family;
+
+static const family FAMILIES[] = {
+    {"qwen35", jn_load_qwen35},
+    {"llama", jn_load_llama},
+    {"qwen2", jn_load_llama},
+    {"qwen3", jn_load_llama},
+};
+
+static junco_status find_family(const jn_gguf *gguf, const family **out, junco_error *error)
+{
+    jn_str name = {0};
+    JN_TRY(jn_gguf_get_string(gguf, "general.architecture", JN_REQUIRED, &name, error));
+    for (size_t i = 0; i < JN_COUNT(FAMILIES); i++) {
+        if (jn_str_is(name, FAMILIES[i].architecture)) {
+            *out = &FAMILIES[i];
+            return JUNCO_OK;
+        }
+    }
+    if (jn_str_is(name, "clip")) {
+        return jn_fail(error, JUNCO_ERR_UNSUPPORTED,
+                       "the file is an image or audio encoder (mmproj), not a whole model; use the "
+                       "larger file that it came with");
+    }
+    return jn_fail(
+        error, JUNCO_ERR_UNSUPPORTED,
+        "the model's architecture is \"%.*s\"; junco runs qwen35, llama, qwen2 and qwen3",
+        JN_STR_ARGS(name));
+}
+
+static void load_ends(jn_loader *loader)
+{
+    jn_model *model = loader->model;
+    jn_model_info *info = &model->info;
+    const jn_gguf_tensor *table = jn_load_find(loader, "token_embd.weight");
+    info->n_vocab = table ? table->dims[1] : 1;
+    jn_load_check(loader, info->n_vocab <= MAX_VOCAB, JUNCO_ERR_UNSUPPORTED,
+                  "the vocabulary has over 4 million tokens");
+    model->embedding = jn_load_matrix(loader, "token_embd.weight", info->d_model, info->n_vocab);
+    model->head_norm = jn_load_norm(loader, "output_norm.weight", JN_REQUIRED, info->d_model);
+    model->head = model->embedding;
+    if (table && jn_load_find(loader, "output.weight")) {
+        model->head = jn_load_matrix(loader, "output.weight", info->d_model, info->n_vocab);
+        info->decode_bytes -= table->size_bytes;
+    }
+    model->widths[JN_BUFFER_STREAM] = info->d_model;
+}
+
+/* The N of "blk.N.", or SIZE_MAX. */
+static size_t layer_of(jn_str name)
+{
+    size_t layer = 0;
+    size_t at = 4;
+    if (name.size <= at || memcmp(name.data, "blk.", at) != 0) {
+        return SIZE_MAX;
+    }
+    for (; at < jn_min(name.size, 10) && name.data[at] >= '0' && name.data[at] <= '9'; at++) {
+        layer = layer * 10 + (size_t)(name.data[at] - '0');
+    }
+    return at > 4 ? layer : SIZE_MAX;
+}
+
+/* A layer with weights that nothing reads is of some variant that would run, but wrongly. */
+static junco_status check_all_bound(const jn_loader *loader)
+{
+    const jn_gguf *gguf = loader->model->gguf;
+    for (size_t i = 0; i < jn_gguf_n_tensors(gguf); i++) {
+        const jn_str name = jn_gguf_tensor_at(gguf, i)->name;
+        if (!loader->is_bound[i] &&
+            (layer_of(name) < loader->model->info.n_layers || jn_str_is(name, "output.bias"))) {
+            return jn_fail(loader->error, JUNCO_ERR_UNSUPPORTED,
+                           "the model has the tensor %.*s, so it is a variant of %s that junco "
+                           "cannot run; use another model",
+                           JN_STR_ARGS(name), loader->model->info.architecture);
+        }
+    }
+    return JUNCO_OK;
+}
+
+static junco_status load(jn_loader *loader)
+{
+    jn_model *model = loader->model;
+    jn_model_info *info = &model->info;
+    const family *f = NULL;
+    JN_TRY(find_family(model->gguf, &f, loader->error));
+    info->architecture = f->architecture;
+    loader->is_bound = jn_load_memory(loader, jn_gguf_n_tensors(model->gguf), sizeof(bool));
+
+    /* Blocks that predict further tokens come after the layers, and are not needed to generate. */
+    const size_t n_blocks = jn_load_size(loader, "block_count", JN_REQUIRED_SIZE, MAX_LAYERS);
+    info->n_layers = n_blocks - jn_load_count(loader, "nextn_predict_layers", n_blocks - 1);
+    info->d_model = jn_load_size(loader, "embedding_length", JN_REQUIRED_SIZE, JN_MAX_WIDTH);
+    info->trained_context = jn_load_count(loader, "context_length", UINT32_MAX);
+    loader->epsilon = (float)jn_load_float(loader, "attention.layer_norm_rms_epsilon", 1e-6, 0, 1);
+    jn_load_check(loader, jn_load_count(loader, "expert_count", JN_MAX_WIDTH) == 0,
+                  JUNCO_ERR_UNSUPPORTED, "the model is a mixture of experts");
+    if (loader->status == JUNCO_OK && info->n_layers < n_blocks &&
+        !jn_gguf_find_tensor(model->gguf, "blk.0.attn_norm.weight")) {
+        return jn_fail(
+            loader->error, JUNCO_ERR_UNSUPPORTED,
+            "the file holds only a model's MTP block; use the larger file that it came with");
+    }
+    load_ends(loader);
+    model->layers = jn_load_memory(loader, info->n_layers, sizeof *model->layers);
+    JN_TRY(loader->status);
+    f->load_layers(loader);
+    JN_TRY(loader->status);
+    info->recurrent = model->n_states > 0;
+    return check_all_bound(loader);
+}
+
+junco_status jn_model_load(jn_model **out, const jn_gguf *gguf, junco_error *error)
+{
+    *out = NULL;
+    jn_model *model = calloc(1, sizeof *model);
+    if (!model) {
+        return jn_fail_memory(error, "the model");
+    }
+    model->gguf = gguf;
+    const junco_status status =
+        load(&(jn_loader){.model = model, .error = error, .layer = JN_NO_LAYER});
+    if (status != JUNCO_OK) {
+        jn_model_destroy(model);
+        return status;
+    }
+    *out = model;
+    return JUNCO_OK;
+}
+
+void jn_model_destroy(jn_model *model)
+{
+    if (model) {
+        jn_arena_free(&model->arena);
+        free(model);
+    }
+}
+
+const jn_model_info *jn_model_describe(const jn_model *model)
+{
+    return &model->info;
+}

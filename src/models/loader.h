@@ -1,0 +1,45 @@
+/* Binding a file's settings and tensors to a model. The first failure is kept and makes every
+ * later call harmless, so a family's loader reads straight through. */
+#ifndef JN_MODELS_LOADER_H
+#define JN_MODELS_LOADER_H
+
+#include "runtime/model.h"
+
+enum { JN_REQUIRED_SIZE = 0, JN_MAX_WIDTH = 1 << 20, JN_NO_LAYER = -1 };
+
+typedef struct jn_loader {
+    jn_model *model;
+    junco_error *error;
+    junco_status status;
+    bool *is_bound; /* for each of the file's tensors */
+    int layer;      /* whose "blk.N." goes before tensor names, or JN_NO_LAYER */
+    float epsilon;  /* of every norm */
+} jn_loader;
+
+/* Unless the loader has failed already, fails it with JUNCO_ERR_FORMAT or JUNCO_ERR_UNSUPPORTED if
+ * `holds` is false. `problem` says what is then wrong with the model. */
+void jn_load_check(jn_loader *loader, bool holds, junco_status status, const char *problem);
+
+/* Zeroed memory that lives as long as the model, or NULL after a failure. */
+void *jn_load_memory(jn_loader *loader, size_t count, size_t item_size);
+
+/* Settings, named without the architecture in front. A size is from 1 to `max`, and is 1 after a
+ * failure. It may be stored for each layer, if those that are not 0 agree. */
+const jn_gguf_value *jn_load_value(const jn_loader *loader, const char *name);
+size_t jn_load_size(jn_loader *loader, const char *name, size_t fallback, size_t max);
+size_t jn_load_count(jn_loader *loader, const char *name, size_t max); /* 0 if it is missing */
+double jn_load_float(jn_loader *loader, const char *name, double fallback, double min, double max);
+
+/* Tensors, named in full but for the layer. */
+const jn_gguf_tensor *jn_load_find(const jn_loader *loader, const char *name);
+jn_weight jn_load_matrix(jn_loader *loader, const char *name, size_t n_columns, size_t n_rows);
+
+/* A copy as floats of a small tensor, or NULL if an optional one is missing. */
+float *jn_load_floats(jn_loader *loader, const char *name, jn_gguf_need need, size_t n_columns,
+                      size_t n_rows);
+jn_norm jn_load_norm(jn_loader *loader, const char *name, jn_gguf_need need, size_t size);
+
+/* The next `width` columns of a buffer, after the `*used` that the layer has taken already. */
+jn_activation jn_load_columns(jn_loader *loader, jn_buffer buffer, size_t *used, size_t width);
+
+#endif

@@ -1,0 +1,126 @@
+/* Qwen3.5 dense. Every fourth layer has gated attention, and the others the gated delta rule.
+ * docs/models.md has the mathematics and the file's layout. */
+#include "models/parts.h"
+
+enum { N_TAPS = 4 };
+
+static const jn_activation STREAM = {JN_BUFFER_STREAM, 0};
+
+typedef struct delta_net {
+    jn_norm norm;          /* [d_model] */
+    jn_weight qkv;         /* [channels, d_model] */
+    jn_weight gate;        /* [n_value_heads * head_size, d_model] */
+    jn_weight alpha, beta; /* [n_value_heads, d_model] */
+    jn_delta_weights rule;
+    jn_weight output; /* [d_model, n_value_heads * head_size] */
+    jn_delta_inputs inputs;
+    jn_activation mixed;
+    size_t state;
+} delta_net;
+
+static void run_delta_net(jn_ops *ops, const void *weights, jn_stage stage)
+{
+    const delta_net *d = weights;
+    if (stage == JN_STAGE_PROJECT) {
+        const jn_projection inputs[] = {{&d->qkv, d->inputs.qkv},
+                                        {&d->gate, d->inputs.gate},
+                                        {&d->alpha, d->inputs.alpha},
+                                        {&d->beta, d->inputs.beta}};
+        jn_project(ops, STREAM, d->norm, inputs, 4);
+    } else if (stage == JN_STAGE_MIX) {
+        jn_delta_rule(ops, d->mixed, &d->inputs, &d->rule, d->state);
+    } else {
+        jn_project_add(ops, STREAM, d->mixed, &d->output);
+    }
+}
+
+/* The file keeps each channel's taps together, and the operation each tap's channels. */
+static const float *load_taps(jn_loader *loader, size_t n_channels)
+{
+    float *taps = jn_load_floats(loader, "ssm_conv1d.weight", JN_REQUIRED, N_TAPS, n_channels);
+    const jn_arena_mark mark = jn_arena_tell(&loader->model->arena);
+    float *by_channel = jn_load_memory(loader, N_TAPS * n_channels, sizeof *taps);
+    if (taps && by_channel) {
+        memcpy(by_channel, taps, N_TAPS * n_channels * sizeof *taps);
+        for (size_t i = 0; i < N_TAPS * n_channels; i++) {
+            taps[i % N_TAPS * n_channels + i / N_TAPS] = by_channel[i];
+        }
+    }
+    jn_arena_rewind(&loader->model->arena, mark);
+    return taps;
+}
+
+static jn_part load_delta_net(jn_loader *loader)
+{
+    jn_model *model = loader->model;
+    const size_t d_model = model->info.d_model;
+    const size_t n_heads = model->delta.n_value_heads;
+    const size_t width = n_heads * model->delta.head_size;
+    const size_t n_channels = jn_delta_channels(&model->delta);
+    delta_net *d = jn_load_memory(loader, 1, sizeof *d);
+    if (!d) {
+        return (jn_part){0};
+    }
+    const char *bias_name =
+        jn_load_find(loader, "ssm_dt") ? "ssm_dt" : "ssm_dt.bias"; /* Ollama's */
+    d->norm = jn_load_norm(loader, "attn_norm.weight", JN_REQUIRED, d_model);
+    d->qkv = jn_load_matrix(loader, "attn_qkv.weight", d_model, n_channels);
+    d->gate = jn_load_matrix(loader, "attn_gate.weight", d_model, width);
+    d->alpha = jn_load_matrix(loader, "ssm_alpha.weight", d_model, n_heads);
+    d->beta = jn_load_matrix(loader, "ssm_beta.weight", d_model, n_heads);
+    d->rule.taps = load_taps(loader, n_channels);
+    d->rule.decay_rate = jn_load_floats(loader, "ssm_a", JN_REQUIRED, n_heads, 1);
+    d->rule.decay_bias = jn_load_floats(loader, bias_name, JN_REQUIRED, n_heads, 1);
+    d->rule.norm = jn_load_norm(loader, "ssm_norm.weight", JN_REQUIRED, model->delta.head_size);
+    d->output = jn_load_matrix(loader, "ssm_out.weight", width, d_model);
+
+    size_t used = 0;
+    d->inputs.qkv = jn_load_columns(loader, JN_BUFFER_WIDE, &used, n_channels);
+    d->inputs.gate = jn_load_columns(loader, JN_BUFFER_WIDE, &used, width);
+    d->inputs.alpha = jn_load_columns(loader, JN_BUFFER_WIDE, &used, n_heads);
+    d->inputs.beta = jn_load_columns(loader, JN_BUFFER_WIDE, &used, n_heads);
+    d->mixed = jn_load_columns(loader, JN_BUFFER_MIXED, &(size_t){0}, width);
+    d->state = model->n_states++;
+    return (jn_part){run_delta_net, d};
+}
+
+static void load_delta_shape(jn_loader *loader)
+{
+    jn_delta_shape *s = &loader->model->delta;
+    s->n_key_heads = jn_load_size(loader, "ssm.group_count", JN_REQUIRED_SIZE, 256);
+    s->n_value_heads = jn_load_size(loader, "ssm.time_step_rank", JN_REQUIRED_SIZE, 256);
+    s->head_size = jn_load_size(loader, "ssm.state_size", JN_REQUIRED_SIZE, JN_MAX_DELTA_HEAD_SIZE);
+    const size_t width = s->n_value_heads * s->head_size;
+    jn_load_check(loader, s->n_value_heads % s->n_key_heads == 0, JUNCO_ERR_FORMAT,
+                  "ssm.time_step_rank is not a multiple of ssm.group_count");
+    jn_load_check(loader,
+                  jn_load_size(loader, "ssm.inner_size", width, JN_MAX_WIDTH) == width &&
+                      s->head_size % 32 == 0,
+                  JUNCO_ERR_UNSUPPORTED,
+                  "the delta rule's heads are not square, with a multiple of 32 a side");
+    jn_load_check(loader, jn_load_size(loader, "ssm.conv_kernel", N_TAPS, JN_MAX_WIDTH) == N_TAPS,
+                  JUNCO_ERR_UNSUPPORTED, "ssm.conv_kernel is not 4");
+    const jn_gguf_value *reordered = jn_load_value(loader, "ssm.v_head_reordered");
+    int64_t is_reordered = 1;
+    if (reordered && reordered->count == 1) {
+        (void)jn_gguf_int_at(reordered, 0, &is_reordered);
+    }
+    jn_load_check(
+        loader, is_reordered || s->n_value_heads == s->n_key_heads, JUNCO_ERR_UNSUPPORTED,
+        "the file keeps its value heads in the checkpoint's order (ssm.v_head_reordered)");
+}
+
+void jn_load_qwen35(jn_loader *loader)
+{
+    jn_model *model = loader->model;
+    jn_load_attention_shape(loader, false, true);
+    load_delta_shape(loader);
+    const size_t interval = jn_load_size(loader, "full_attention_interval", 4, JN_MAX_WIDTH);
+    for (loader->layer = 0; (size_t)loader->layer < model->info.n_layers; loader->layer++) {
+        jn_layer *layer = &model->layers[loader->layer];
+        const bool attends = ((size_t)loader->layer + 1) % interval == 0;
+        layer->mixer = attends ? jn_load_attention(loader, JN_REQUIRED) : load_delta_net(loader);
+        layer->mlp =
+            jn_load_mlp(loader, "post_attention_norm.weight"); /* its input, despite the name */
+    }
+}
