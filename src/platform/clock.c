@@ -8,3 +8,16 @@ double jn_clock_seconds(void)
     (void)clock_gettime(CLOCK_MONOTONIC, &now);
     return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
 }
+
+size_t jn_clock_format(char *out, size_t capacity, const char *format)
+{
+    const time_t now = time(NULL);
+    struct tm local;
+    if (!localtime_r(&now, &local)) {
+        return 0;
+    }
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wformat-nonliteral" /* no format makes strftime() read more */
+    return strftime(out, capacity, format, &local);
+#pragma GCC diagnostic pop
+}

@@ -32,7 +32,7 @@ void jn_tokenizer_destroy(jn_tokenizer *tokenizer);
 const jn_tokenizer_info *jn_tokenizer_describe(const jn_tokenizer *tokenizer);
 
 /* Appends the ids of `text` to `out`, with no BOS. With `parse_special`, unmarked bytes that spell
- * a special token become that token. Invalid UTF-8 is encoded byte by byte, so nothing is lost. */
+ * a special token become that token. Invalid UTF-8 is encoded byte by byte. */
 junco_status jn_tokenizer_encode(const jn_tokenizer *tokenizer, jn_marked text, bool parse_special,
                                  jn_tokens *out, junco_error *error);
 
@@ -42,6 +42,9 @@ bool jn_tokenizer_decode(const jn_tokenizer *tokenizer, junco_token token, jn_by
 
 /* JN_TOKEN_UNUSED for an id out of range. */
 jn_token_kind jn_tokenizer_kind(const jn_tokenizer *tokenizer, junco_token token);
+
+/* How the file spells `token`, which must be in range. */
+jn_str jn_tokenizer_spelling(const jn_tokenizer *tokenizer, junco_token token);
 
 /* The token stored under exactly this spelling, or JN_NO_TOKEN. */
 junco_token jn_tokenizer_find(const jn_tokenizer *tokenizer, jn_str spelling);

@@ -1,4 +1,4 @@
-/* The values of JSON documents and of template variables.
+/* The values of template variables.
  *
  * A value is a small struct that is copied freely. What it points to lives in an arena or is
  * borrowed. A builder that runs out of memory returns false or an undefined value and also sets
@@ -21,9 +21,7 @@ typedef enum jn_value_kind {
     JN_VALUE_DICT, /* keeps the order of insertion */
     /* Only a running template makes the rest. */
     JN_VALUE_TUPLE,
-    JN_VALUE_VIEW, /* of a dict's keys, values or items */
-    JN_VALUE_GENERATOR,
-    JN_VALUE_RANGE,
+    JN_VALUE_GENERATOR, /* a list that counts as true even when it is empty */
     JN_VALUE_NAMESPACE,
     JN_VALUE_LOOP,
     JN_VALUE_MACRO,
@@ -44,20 +42,15 @@ struct jn_value {
         struct {
             jn_value *items;
             size_t count;
-        } list; /* also of a tuple or view */
+        } list; /* also of a tuple or generator */
         struct {
             jn_member *members;
             size_t count;
         } dict;
         struct {
-            int64_t start;
-            int64_t step;
-            size_t count;
-        } range;
-        struct {
             void *state;
             const void *code;
-        } object; /* of a generator, namespace, loop, macro or builtin */
+        } object; /* of a namespace, loop, macro or builtin */
     };
 };
 

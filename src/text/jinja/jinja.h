@@ -6,18 +6,8 @@
 #include "junco.h"
 #include "text/value.h"
 
-#include <time.h>
-
 /* A parsed template. It never changes, so threads may share it. */
 typedef struct jn_jinja jn_jinja;
-
-/* A zeroed struct gives the defaults. */
-typedef struct jn_jinja_options {
-    const struct tm *now; /* for strftime_now(); NULL for the local time */
-    uint64_t max_steps;
-    size_t max_memory_bytes;
-    size_t max_output_bytes;
-} jn_jinja_options;
 
 /* Parses a copy of `source`. Fails with JUNCO_ERR_TEMPLATE, JUNCO_ERR_UNSUPPORTED, JUNCO_ERR_LIMIT
  * or JUNCO_ERR_MEMORY, and a message that gives the line. */
@@ -25,11 +15,10 @@ junco_status jn_jinja_parse(jn_jinja **out, jn_str source, junco_error *error);
 
 void jn_jinja_free(jn_jinja *jinja);
 
-/* Renders with the members of the dict `variables`, which it does not change. `options` may be
- * NULL. `*out` is allocated in `arena` and followed by a NUL; its marks say which bytes came from
- * marked strings. Fails as jn_jinja_parse() does; raise_exception() is JUNCO_ERR_TEMPLATE. */
-junco_status jn_jinja_render(const jn_jinja *jinja, const jn_value *variables,
-                             const jn_jinja_options *options, jn_arena *arena, jn_marked *out,
-                             junco_error *error);
+/* Renders with the members of the dict `variables`, which it does not change. `*out` lives as long
+ * as `arena`, the template and the variables; its marks say which bytes came from marked strings.
+ * Fails as jn_jinja_parse() does; raise_exception() is JUNCO_ERR_TEMPLATE. */
+junco_status jn_jinja_render(const jn_jinja *jinja, const jn_value *variables, jn_arena *arena,
+                             jn_marked *out, junco_error *error);
 
 #endif
