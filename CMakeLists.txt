@@ -27,7 +27,7 @@ endforeach()
 
 add_library(junco_objects OBJECT ${junco_sources})
 target_include_directories(junco_objects PRIVATE include src)
-target_compile_definitions(junco_objects PRIVATE _FILE_OFFSET_BITS=64)
+target_compile_definitions(junco_objects PRIVATE _FILE_OFFSET_BITS=64 JN_VERSION="${PROJECT_VERSION}")
 
 add_library(junco_shared SHARED $<TARGET_OBJECTS:junco_objects>)
 add_library(junco_static STATIC $<TARGET_OBJECTS:junco_objects>)
@@ -44,11 +44,12 @@ if(NOT JUNCO_SANITIZE) # a sanitizer's runtime is left for the program to bring
   target_link_options(junco_shared PRIVATE LINKER:-z,defs)
 endif()
 
-if(JUNCO_BUILD_CLI AND EXISTS ${PROJECT_SOURCE_DIR}/cli/CMakeLists.txt)
+if(JUNCO_BUILD_CLI)
   add_subdirectory(cli)
 endif()
 if(JUNCO_BUILD_TESTS)
   enable_testing()
+  add_subdirectory(examples)
   add_subdirectory(tests)
 endif()
 if(JUNCO_INSTALL)

@@ -69,6 +69,7 @@ enum {
     JUNCO_MAX_CONTEXT_TOKENS = 1 << 20,
     JUNCO_MAX_CHUNK_TOKENS = 4096,
     JUNCO_MAX_MESSAGE_BYTES = 8 << 20,
+    JUNCO_MAX_TEXT_BYTES = 64 << 20, /* of a whole prompt, or of a text to tokenize */
     JUNCO_MAX_STOP_STRINGS = 64,
     JUNCO_MAX_STOP_BYTES = 1024, /* of each stop string */
 };
@@ -250,7 +251,7 @@ JUNCO_API void junco_conversation_cancel(junco_conversation *conversation);
 /* ---- Replies --------------------------------------------------------------------------------- */
 
 typedef enum junco_thinking {
-    JUNCO_THINKING_DEFAULT = 0, /* as the model's makers have it */
+    JUNCO_THINKING_DEFAULT = 0, /* as the file's chat template has it */
     JUNCO_THINKING_OFF = 1,
     JUNCO_THINKING_ON = 2, /* JUNCO_ERR_UNSUPPORTED unless the model can think */
 } junco_thinking;

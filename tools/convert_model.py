@@ -48,7 +48,7 @@ MTP_NAMES = {
     "mtp.fc": "eh_proj",
     "mtp.pre_fc_norm_embedding": "enorm",
     "mtp.pre_fc_norm_hidden": "hnorm",
-    "mtp.norm": "shared_head.norm",
+    "mtp.norm": "shared_head_norm",
 }
 
 
@@ -171,11 +171,11 @@ def convert_qwen35_tensor(config: Config, name: str, values: Floats) -> tuple[st
         return convert_delta_tensor(config, name, values)
     if "norm" in name:
         values = values + np.float32(1)  # the checkpoint multiplies by 1 + w
-    mtp_block = f"model.layers.{config['num_hidden_layers']}"
+    n_layers = config["num_hidden_layers"]
     stem = name.removesuffix(".weight")
     if stem in MTP_NAMES:
-        return f"{mtp_block}.{MTP_NAMES[stem]}.weight", values
-    return name.replace("mtp.layers.0", mtp_block), values
+        return f"blk.{n_layers}.nextn.{MTP_NAMES[stem]}.weight", values
+    return name.replace("mtp.layers.0", f"model.layers.{n_layers}"), values
 
 
 def load(checkpoint: Path, name: str) -> Model:
@@ -198,6 +198,7 @@ def load(checkpoint: Path, name: str) -> Model:
         elif architecture == gguf.MODEL_ARCH.QWEN35:
             source, values = convert_qwen35_tensor(config, source, values)
         target = names.get_name(source, try_suffixes=(".weight", ".bias"))
+        target = source if ".nextn." in source else target
         if target is None:
             raise UnsupportedError(f"the tensor {source} has no GGUF name")
         tensors[target] = values

@@ -33,7 +33,6 @@ for_test() {
     has_header cmocka.h || missing+=(libcmocka-dev)
     need pkg-config pkgconf
     has_header histedit.h || missing+=(libedit-dev)
-    need_file /usr/share/unicode/UnicodeData.txt unicode-data
 }
 
 for_arm64() {

@@ -2,7 +2,7 @@
 
 /* A file names one or two end tokens, and often not the one that its template uses. */
 static const char *const END_SPELLINGS[] = {
-    "<|im_end|>", "<|endoftext|>", "<|eot_id|>",    "<|eom_id|>",
+    "<|im_end|>", "<|endoftext|>", "<|eot_id|>",      "<|eom_id|>",
     "<|end|>",    "<end_of_turn>", "<|end_of_text|>", "<|end_of_turn|>",
 };
 
@@ -62,5 +62,7 @@ jn_prompt_end jn_markers_read_end(const jn_markers *markers, const jn_tokenizer 
             break;
         }
     }
-    return (jn_prompt_end){n, last_tag != JN_NO_TOKEN && last_tag == markers->think_open};
+    const bool has_tag = last_tag != JN_NO_TOKEN;
+    return (jn_prompt_end){n, has_tag && last_tag == markers->think_open,
+                           has_tag && last_tag == markers->think_close};
 }

@@ -20,7 +20,8 @@ typedef struct jn_prompt_end {
     /* The tokens up to the marker that opens the model's turn. The next turn's prompt will start
      * with them too, whereas templates rewrite what follows, to drop thoughts. */
     size_t n_stable;
-    bool in_thought; /* the prompt leaves a thought open */
+    bool in_thought;    /* the prompt leaves a thought open */
+    bool after_thought; /* or has closed one already */
 } jn_prompt_end;
 
 jn_prompt_end jn_markers_read_end(const jn_markers *markers, const jn_tokenizer *tokenizer,

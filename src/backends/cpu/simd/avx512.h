@@ -86,8 +86,8 @@ INLINE vfloat halves_of_words(vint words, bool high)
 
 INLINE void store_narrowed(void *out, const vint v[4])
 {
-    UNROLL for (size_t i = 0; i < 4; i++)
-    {
+    UNROLL
+    for (size_t i = 0; i < 4; i++) {
         _mm_storeu_si128((void *)((uint8_t *)out + 16 * i), _mm512_cvtsepi32_epi8((__m512i)v[i]));
     }
 }

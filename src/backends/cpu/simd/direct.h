@@ -12,11 +12,11 @@ enum { PREFETCH_LEAD = 2048 };
 INLINE vint wide_sum(layout l, lanes b, const jn_codes *x)
 {
     vint sum = {0};
-    UNROLL for (size_t half = 0; half < 32 / l.group; half++)
-    {
+    UNROLL
+    for (size_t half = 0; half < 32 / l.group; half++) {
         const vint scales = scales_of(l, b, half);
-        UNROLL for (size_t i = 0; i < 8; i++)
-        {
+        UNROLL
+        for (size_t i = 0; i < 8; i++) {
             const size_t g = 8 * half + i;
             if (l.group == 16) {
                 sum = add_scaled16(sum, codes_of(l, b, g), x->codes + 16 * g, scales, i);
@@ -38,8 +38,8 @@ INLINE vint wide_min_sum(layout l, lanes b, const jn_codes *x)
 {
     vint sum = {0};
     const size_t n_halves = l.has_min ? 32 / l.group : 0;
-    UNROLL for (size_t half = 0; half < n_halves; half++)
-    {
+    UNROLL
+    for (size_t half = 0; half < n_halves; half++) {
         sum = add_dot_shorts(sum, mins_of(l, b, half), group_sums(l, x, half));
     }
     return sum;
@@ -55,8 +55,8 @@ INLINE vfloat direct_wide(layout l, const jn_product *p, const uint8_t *rows, si
         vint sums[4];
         vint min_sums[4];
         vint heads[4];
-        NO_UNROLL for (size_t j = 0; j < 4; j++)
-        {
+        NO_UNROLL
+        for (size_t j = 0; j < 4; j++) {
             prefetch(rows, ahead, WORDS / 4 * l.block_bytes);
             ahead += WORDS / 4 * l.block_bytes;
             const lanes b = lanes_of(rows + slab * l.block_bytes, row_bytes, j);
@@ -86,8 +86,8 @@ INLINE vfloat direct_narrow(layout l, const jn_product *p, const uint8_t *rows, 
         const size_t g = block % 8;
         vint sums[4];
         vint heads[4];
-        UNROLL for (size_t j = 0; j < 4; j++)
-        {
+        UNROLL
+        for (size_t j = 0; j < 4; j++) {
             const lanes b = lanes_of(rows + block * l.block_bytes, row_bytes, j);
             const vint codes[2] = {codes_of(l, b, 0), codes_of(l, b, 1)};
             sums[j] = dot32(codes, input->codes + 32 * g, !l.largest_code);

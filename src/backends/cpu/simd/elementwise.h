@@ -37,8 +37,8 @@ INLINE vfloat exponential(vfloat x)
     const vfloat n = rounded - 0x1.8p23F;
     const vfloat r = fma_(n, splat(-1.42860677e-6F), fma_(n, splat(-0x1.62e4p-1F), x));
     vfloat series = splat(1.0F / 720);
-    UNROLL for (size_t i = 0; i < sizeof terms / sizeof *terms; i++)
-    {
+    UNROLL
+    for (size_t i = 0; i < sizeof terms / sizeof *terms; i++) {
         series = fma_(series, r, splat(terms[i]));
     }
     const vfloat power = (vfloat)(((vuint)rounded << 23) + 0x3F800000U);
@@ -50,8 +50,8 @@ static float sum_squares(const float *x, size_t n)
     vfloat sums[4] = {{0}};
     size_t i = 0;
     for (; i + VECTOR_BYTES <= n; i += VECTOR_BYTES) {
-        UNROLL for (size_t j = 0; j < 4; j++)
-        {
+        UNROLL
+        for (size_t j = 0; j < 4; j++) {
             const vfloat v = load(x + i + j * WORDS);
             sums[j] = fma_(v, v, sums[j]);
         }
@@ -101,8 +101,8 @@ static void convolve(float *out, const float *const rows[JN_CONVOLUTION_TAPS], c
 {
     for (size_t i = 0; i < n; i += WORDS) {
         vfloat sum = {0};
-        UNROLL for (size_t j = 0; j < JN_CONVOLUTION_TAPS; j++)
-        {
+        UNROLL
+        for (size_t j = 0; j < JN_CONVOLUTION_TAPS; j++) {
             sum = fma_(load(rows[j] + i), load(taps + j * tap_stride + i), sum);
         }
         store(out + i, sum / (1.0F + exponential(-sum)));
@@ -128,8 +128,8 @@ static float exponentiate(float *scores, size_t n_visible, size_t n, float *larg
         best = choose(v > best, v, best);
     }
     float top = best[0];
-    UNROLL for (size_t i = 1; i < WORDS; i++)
-    {
+    UNROLL
+    for (size_t i = 1; i < WORDS; i++) {
         top = best[i] > top ? best[i] : top;
     }
     vfloat sum = {0};

@@ -21,16 +21,16 @@ INLINE void add_columns(float_cells sums, jn_type type, const uint8_t *const *ro
                         const float *const *x, size_t n_tokens, size_t column)
 {
     vfloat w[FLOAT_TILE_ROWS];
-    UNROLL for (size_t r = 0; r < FLOAT_TILE_ROWS; r++)
-    {
+    UNROLL
+    for (size_t r = 0; r < FLOAT_TILE_ROWS; r++) {
         w[r] = load_as(type, rows[r] + column * value_bytes(type));
     }
-    UNROLL for (size_t t = 0; t < n_tokens; t++)
-    {
+    UNROLL
+    for (size_t t = 0; t < n_tokens; t++) {
         vfloat input = load(x[t] + column);
         PIN(input);
-        UNROLL for (size_t r = 0; r < FLOAT_TILE_ROWS; r++)
-        {
+        UNROLL
+        for (size_t r = 0; r < FLOAT_TILE_ROWS; r++) {
             sums[r][t] = fma_(w[r], input, sums[r][t]);
         }
     }
@@ -43,11 +43,11 @@ INLINE void float_cell(const jn_product *p, jn_type type, size_t row, size_t tok
     const uint8_t *rows[FLOAT_TILE_ROWS];
     const float *x[JN_TOKEN_TILE];
     float_cells sums;
-    UNROLL for (size_t r = 0; r < FLOAT_TILE_ROWS; r++)
-    {
+    UNROLL
+    for (size_t r = 0; r < FLOAT_TILE_ROWS; r++) {
         rows[r] = p->weights + jn_min(row + r, p->n_rows - 1) * p->row_bytes;
-        UNROLL for (size_t t = 0; t < n_tokens; t++)
-        {
+        UNROLL
+        for (size_t t = 0; t < n_tokens; t++) {
             x[t] = p->floats + jn_min(token + t, p->n_tokens - 1) * p->input_stride;
             sums[r][t] = (vfloat){0};
         }
@@ -59,13 +59,13 @@ INLINE void float_cell(const jn_product *p, jn_type type, size_t row, size_t tok
         float x_tails[JN_TOKEN_TILE][WORDS] = {{0}};
         const uint8_t *short_rows[FLOAT_TILE_ROWS];
         const float *short_x[JN_TOKEN_TILE];
-        UNROLL for (size_t r = 0; r < FLOAT_TILE_ROWS; r++)
-        {
+        UNROLL
+        for (size_t r = 0; r < FLOAT_TILE_ROWS; r++) {
             short_rows[r] = memcpy(row_tails[r], rows[r] + n_whole * value_bytes(type),
                                    n_left * value_bytes(type));
         }
-        UNROLL for (size_t t = 0; t < n_tokens; t++)
-        {
+        UNROLL
+        for (size_t t = 0; t < n_tokens; t++) {
             short_x[t] = memcpy(x_tails[t], x[t] + n_whole, n_left * sizeof(float));
         }
         add_columns(sums, type, short_rows, short_x, n_tokens, 0);
@@ -77,10 +77,10 @@ INLINE void float_cell(const jn_product *p, jn_type type, size_t row, size_t tok
         }
         add_columns(sums, type, rows, x, n_tokens, column);
     }
-    UNROLL for (size_t r = 0; r < FLOAT_TILE_ROWS; r++)
-    {
-        UNROLL for (size_t t = 0; t < n_tokens; t++)
-        {
+    UNROLL
+    for (size_t r = 0; r < FLOAT_TILE_ROWS; r++) {
+        UNROLL
+        for (size_t t = 0; t < n_tokens; t++) {
             p->out[(token + t) * JN_PANEL_ROWS + jn_min(row + r, p->n_rows - 1)] =
                 sum_floats(sums[r][t]);
         }
@@ -104,20 +104,20 @@ INLINE void strip_cell(const jn_strip_product *p, jn_type type, size_t row, size
     vfloat sums[JN_TOKEN_TILE][STRIP_VECTORS] = {{{0}}};
     for (size_t i = 0; i < p->depth; i++) {
         prefetch(strip, i * line_bytes + 4096, line_bytes);
-        UNROLL for (size_t c = 0; c < STRIP_VECTORS; c++)
-        {
+        UNROLL
+        for (size_t c = 0; c < STRIP_VECTORS; c++) {
             const vfloat line =
                 load_as(type, strip + i * line_bytes + c * WORDS * value_bytes(type));
-            UNROLL for (size_t r = 0; r < JN_TOKEN_TILE; r++)
-            {
+            UNROLL
+            for (size_t r = 0; r < JN_TOKEN_TILE; r++) {
                 sums[r][c] = fma_(line, splat(a[r * p->a_stride + i]), sums[r][c]);
             }
         }
     }
-    UNROLL for (size_t r = 0; r < JN_TOKEN_TILE; r++)
-    {
-        UNROLL for (size_t c = 0; c < STRIP_VECTORS; c++)
-        {
+    UNROLL
+    for (size_t r = 0; r < JN_TOKEN_TILE; r++) {
+        UNROLL
+        for (size_t c = 0; c < STRIP_VECTORS; c++) {
             store(p->out + (row + r) * p->out_stride + column + c * WORDS, sums[r][c]);
         }
     }
@@ -126,9 +126,8 @@ INLINE void strip_cell(const jn_strip_product *p, jn_type type, size_t row, size
 INLINE void strip_product(const jn_strip_product *p, jn_type type)
 {
     for (size_t row = 0; row < p->n_rows; row += JN_TOKEN_TILE) {
-        NO_UNROLL for (size_t column = 0; column < JN_STRIP;
-                       column += (size_t)STRIP_VECTORS * WORDS)
-        {
+        NO_UNROLL
+        for (size_t column = 0; column < JN_STRIP; column += (size_t)STRIP_VECTORS * WORDS) {
             strip_cell(p, type, row, column);
         }
     }
@@ -158,8 +157,8 @@ INLINE void delta_step(const jn_delta_strip *s, size_t t, vfloat recalled[LINE_V
     float *state = s->state;
     vfloat change[LINE_VECTORS];
     vfloat out[LINE_VECTORS];
-    UNROLL for (size_t c = 0; c < LINE_VECTORS; c++)
-    {
+    UNROLL
+    for (size_t c = 0; c < LINE_VECTORS; c++) {
         change[c] = fma_(-decay, recalled[c], load(s->v + t * size + c * WORDS)) * s->beta[t];
         out[c] = recalled[c] = (vfloat){0};
     }
@@ -170,16 +169,16 @@ INLINE void delta_step(const jn_delta_strip *s, size_t t, vfloat recalled[LINE_V
         if (!has_next) {
             prefetch(state, size * JN_STRIP * sizeof *state, JN_STRIP * sizeof *state);
         }
-        UNROLL for (size_t c = 0; c < LINE_VECTORS; c++)
-        {
+        UNROLL
+        for (size_t c = 0; c < LINE_VECTORS; c++) {
             const vfloat value = fma_(key, change[c], load(state + c * WORDS) * decay);
             store(state + c * WORDS, value);
             out[c] = fma_(query, value, out[c]);
             recalled[c] = has_next ? fma_(next_key, value, recalled[c]) : recalled[c];
         }
     }
-    UNROLL for (size_t c = 0; c < LINE_VECTORS; c++)
-    {
+    UNROLL
+    for (size_t c = 0; c < LINE_VECTORS; c++) {
         store(s->out + t * size + c * WORDS, out[c]);
     }
 }
@@ -188,8 +187,8 @@ static void delta(const jn_delta_strip *s)
 {
     vfloat recalled[LINE_VECTORS] = {{0}};
     for (size_t i = 0; i < s->size; i++) {
-        UNROLL for (size_t c = 0; c < LINE_VECTORS; c++)
-        {
+        UNROLL
+        for (size_t c = 0; c < LINE_VECTORS; c++) {
             recalled[c] =
                 fma_(splat(s->k[i]), load(s->state + i * JN_STRIP + c * WORDS), recalled[c]);
         }

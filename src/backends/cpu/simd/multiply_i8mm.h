@@ -24,10 +24,9 @@ static void interleave(jn_codes pair[2])
 
 INLINE void multiply_group(cells parts, layout l, const tile *w, const jn_codes *x, size_t column)
 {
-    UNROLL for (size_t eight = 0; eight < l.group / 8; eight++)
-    {
-        EACH_CELL(r, t)
-        {
+    UNROLL
+    for (size_t eight = 0; eight < l.group / 8; eight++) {
+        EACH_CELL (r, t) {
             const int8x16_t tokens =
                 vld1q_s8(x[t / 2 * 2 + eight % 2].codes + column + eight / 2 * 16);
             const int8x16_t rows = (int8x16_t)w[r].codes[column / 4 + 2 * eight + t % 2];
@@ -53,21 +52,18 @@ INLINE vint twice(const void *rows, size_t t)
 INLINE void multiply_wide(float *out, layout l, const tile *w, const jn_codes *x)
 {
     cells sums;
-    EACH_CELL(r, t)
-    {
+    EACH_CELL (r, t) {
         sums[r][t] = (vint){0};
     }
-    NO_UNROLL for (size_t g = 0; g < JN_SLAB / l.group; g++)
-    {
+    NO_UNROLL
+    for (size_t g = 0; g < JN_SLAB / l.group; g++) {
         cells parts;
         multiply_group(parts, l, w, x, g * l.group);
-        EACH_CELL(r, t)
-        {
+        EACH_CELL (r, t) {
             sums[r][t] = vmlaq_s32(sums[r][t], parts[r][t], twice(&w[r].wide.scales[g], t));
         }
     }
-    EACH_CELL(r, t)
-    {
+    EACH_CELL (r, t) {
         finish_wide(out + t * JN_PANEL_ROWS + r * WORDS, l, &w[r], &x[t], rows_of(sums[r], t));
     }
 }
@@ -76,20 +72,17 @@ INLINE void multiply_narrow(float *out, layout l, const tile *w, const jn_codes 
 {
     cells totals;
     cells by_token;
-    EACH_CELL(r, t)
-    {
+    EACH_CELL (r, t) {
         by_token[r][t] = (vint)load(out + t * JN_PANEL_ROWS + r * WORDS);
     }
-    EACH_CELL(r, t)
-    {
+    EACH_CELL (r, t) {
         totals[r][t] = rows_of(by_token[r], t); /* the shuffle is its own inverse */
     }
-    NO_UNROLL for (size_t g = 0; g < n_blocks; g++)
-    {
+    NO_UNROLL
+    for (size_t g = 0; g < n_blocks; g++) {
         cells parts;
         multiply_group(parts, l, w, x, 32 * g);
-        EACH_CELL(r, t)
-        {
+        EACH_CELL (r, t) {
             const jn_codes *two = x + t / 2 * 2;
             const vfloat scales = vcombine_f32(vdup_n_f32(two[0].narrow.scales[g]),
                                                vdup_n_f32(two[1].narrow.scales[g]));
@@ -100,8 +93,7 @@ INLINE void multiply_narrow(float *out, layout l, const tile *w, const jn_codes 
                                            (vfloat)twice(&w[r].narrow.m[g], t), input_sums);
         }
     }
-    EACH_CELL(r, t)
-    {
+    EACH_CELL (r, t) {
         store(out + t * JN_PANEL_ROWS + r * WORDS, (vfloat)rows_of(totals[r], t));
     }
 }

@@ -8,8 +8,8 @@
 INLINE float largest_size(const float *x, size_t n)
 {
     vint bits = {0};
-    UNROLL for (size_t i = 0; i < n; i += WORDS)
-    {
+    UNROLL
+    for (size_t i = 0; i < n; i += WORDS) {
         bits = larger_ints(bits, (vint)load(x + i) & INT32_MAX);
     }
     const int32_t largest = largest_int(bits);
@@ -28,16 +28,16 @@ INLINE void quantize_slab(jn_codes *out, const float *x, size_t run)
 {
     float factors[8];
     float scales[8];
-    UNROLL for (size_t g = 0; g < JN_SLAB / run; g++)
-    {
+    UNROLL
+    for (size_t g = 0; g < JN_SLAB / run; g++) {
         const float largest = largest_size(x + g * run, run);
         factors[g] = largest > 0x1p-100F && isfinite(largest) ? 127.0F / largest : 0;
         scales[g] = largest / 127.0F;
     }
     for (size_t i = 0; i < JN_SLAB; i += VECTOR_BYTES) {
         vint codes[4];
-        UNROLL for (size_t j = 0; j < 4; j++)
-        {
+        UNROLL
+        for (size_t j = 0; j < 4; j++) {
             const float factor = factors[(i + j * WORDS) / run];
             codes[j] = round_to_ints(load(x + i + j * WORDS) * factor) & (splat(factor) > 0.0F);
         }
@@ -46,8 +46,8 @@ INLINE void quantize_slab(jn_codes *out, const float *x, size_t run)
     int32_t sums[16];
     for (size_t piece = 0; piece < 16; piece += WORDS) {
         vint four[4];
-        UNROLL for (size_t j = 0; j < 4; j++)
-        {
+        UNROLL
+        for (size_t j = 0; j < 4; j++) {
             four[j] = sum_bytes(load_lanes(out->codes + 16 * (piece + j), 64));
         }
         const vint all = sum_lanes(four);

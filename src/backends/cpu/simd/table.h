@@ -16,8 +16,8 @@ static uint64_t multiply_flat_out(size_t n_rounds)
     vint a = splat_int(0x01020304);
     const vint b = splat_int(0x04030201);
     for (size_t round = 0; round < n_rounds; round++) {
-        UNROLL for (size_t i = 0; i < N_SUMS; i++)
-        {
+        UNROLL
+        for (size_t i = 0; i < N_SUMS; i++) {
             PIN(a); /* so that no product is reused */
             vint sum = fastest_step(sums[i], a, b);
             PIN(sum);
@@ -25,8 +25,8 @@ static uint64_t multiply_flat_out(size_t n_rounds)
         }
     }
     volatile int32_t used = 0;
-    UNROLL for (size_t i = 0; i < N_SUMS; i++)
-    {
+    UNROLL
+    for (size_t i = 0; i < N_SUMS; i++) {
         used |= sums[i][0];
     }
     return (uint64_t)n_rounds * N_SUMS * STEP_MACS;
@@ -38,8 +38,8 @@ static uint32_t read_flat_out(const uint8_t *data, size_t size)
     for (size_t at = 0; at < size; at += 256) {
         prefetch(data, at + 4096, 256);
         vint some = {0};
-        UNROLL for (size_t i = 0; i < 256; i += VECTOR_BYTES)
-        {
+        UNROLL
+        for (size_t i = 0; i < 256; i += VECTOR_BYTES) {
             some |= load_bytes(data + at + i);
         }
         all |= some;

@@ -26,19 +26,19 @@ INLINE void unpack_pieces(vint *out, layout l, const uint8_t *block, size_t row_
                           size_t apart)
 {
     vint v[2][4];
-    UNROLL for (size_t i = 0; i < 2; i++)
-    {
-        UNROLL for (size_t j = 0; j < 4; j++)
-        {
+    UNROLL
+    for (size_t i = 0; i < 2; i++) {
+        UNROLL
+        for (size_t j = 0; j < 4; j++) {
             v[i][j] = tile_codes(codes_of(l, lanes_of(block, row_bytes, j), piece + i * apart), l);
         }
     }
-    UNROLL for (size_t i = 0; i < 2; i++)
-    {
+    UNROLL
+    for (size_t i = 0; i < 2; i++) {
         vint *four = out + 4 * (piece + i * apart);
 #ifdef HAS_I8MM
-        UNROLL for (size_t j = 0; j < 4; j++)
-        { /* eight columns of two rows */
+        UNROLL
+        for (size_t j = 0; j < 4; j++) { /* eight columns of two rows */
             four[j] = zip64(v[i][j % 2 * 2], v[i][j % 2 * 2 + 1], j / 2);
         }
 #else
@@ -50,8 +50,8 @@ INLINE void unpack_pieces(vint *out, layout l, const uint8_t *block, size_t row_
 INLINE void unpack_factors(layout l, const uint8_t *block, size_t row_bytes, vfloat *d, vfloat *m)
 {
     vint heads[4];
-    UNROLL for (size_t j = 0; j < 4; j++)
-    {
+    UNROLL
+    for (size_t j = 0; j < 4; j++) {
         heads[j] = bytes_at(lanes_of(block, row_bytes, j), l.head);
     }
     factors_of(l, heads, d, m);
@@ -60,15 +60,15 @@ INLINE void unpack_factors(layout l, const uint8_t *block, size_t row_bytes, vfl
 INLINE void unpack_wide(tile *out, layout l, const uint8_t *block, size_t row_bytes)
 {
     const size_t apart = l.type == JN_Q6_K ? 4 : (l.type == JN_IQ4_XS ? 1 : 2);
-    UNROLL for (size_t i = 0; i < 8; i++)
-    {
+    UNROLL
+    for (size_t i = 0; i < 8; i++) {
         unpack_pieces(out->codes, l, block, row_bytes, i / apart * 2 * apart + i % apart, apart);
     }
-    UNROLL for (size_t half = 0; half < 32 / l.group; half++)
-    {
+    UNROLL
+    for (size_t half = 0; half < 32 / l.group; half++) {
         vint by_row[2][4];
-        UNROLL for (size_t j = 0; j < 4; j++)
-        {
+        UNROLL
+        for (size_t j = 0; j < 4; j++) {
             const lanes b = lanes_of(block, row_bytes, j);
             by_row[0][j] = scales_of(l, b, half);
             by_row[1][j] = l.has_min ? mins_of(l, b, half) : (vint){0};
@@ -77,8 +77,8 @@ INLINE void unpack_wide(tile *out, layout l, const uint8_t *block, size_t row_by
         vint mins[4];
         transpose(scales, by_row[0]);
         transpose(mins, by_row[1]);
-        UNROLL for (size_t i = 0; i < 4; i++)
-        {
+        UNROLL
+        for (size_t i = 0; i < 4; i++) {
             const size_t pair = 4 * half + i;
             const vint offsets = (vint)((vshort)scales[i] * (int16_t)-tile_offset(l));
             out->wide.scales[2 * pair] = tile_scales(scales[i], false);
@@ -117,8 +117,8 @@ INLINE void finish_wide(float *out, layout l, const tile *w, const jn_codes *x, 
 {
     vint extra = l.has_min ? (vint){0} : sum;
     const size_t n_pairs = l.has_min || tile_offset(l) ? 128 / l.group : 0;
-    UNROLL for (size_t pair = 0; pair < n_pairs; pair++)
-    {
+    UNROLL
+    for (size_t pair = 0; pair < n_pairs; pair++) {
         extra = add_pair(extra, w->wide.pairs[pair], group_sums(l, x, 0), pair);
     }
     store(out, add_block(l, load(out), splat(x->wide.scale), w->wide.d, l.has_min ? sum : extra,
@@ -127,7 +127,9 @@ INLINE void finish_wide(float *out, layout l, const tile *w, const jn_codes *x, 
 
 /* Loops over the vectors of rows `r` and the tokens `t` that are held in registers. */
 #define EACH_CELL(r, t)                                                                            \
-    UNROLL for (size_t t = 0; (t) < JN_TOKEN_TILE; (t)++)                                          \
-        UNROLL for (size_t r = 0; (r) < TILE_VECTORS; (r)++)
+    UNROLL                                                                                         \
+    for (size_t t = 0; (t) < JN_TOKEN_TILE; (t)++)                                                 \
+        UNROLL                                                                                     \
+    for (size_t r = 0; (r) < TILE_VECTORS; (r)++)
 
 #endif

@@ -58,8 +58,8 @@ INLINE vint bytes_at(lanes b, size_t offset)
 /* Within each lane, word j of out[i] is word i of v[j]. */
 INLINE void transpose(vint out[4], const vint v[4])
 {
-    UNROLL for (size_t i = 0; i < 4; i++)
-    {
+    UNROLL
+    for (size_t i = 0; i < 4; i++) {
         out[i] = zip64(zip32(v[0], v[1], i / 2), zip32(v[2], v[3], i / 2), i % 2);
     }
 }

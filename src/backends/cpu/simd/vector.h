@@ -88,8 +88,8 @@ INLINE vfloat choose(vint mask, vfloat yes, vfloat no)
 /* Asks for the bytes that lie `distance` past `base`, which need not exist. */
 INLINE void prefetch(const void *base, size_t distance, size_t size)
 {
-    UNROLL for (size_t at = 0; at < size; at += 64)
-    {
+    UNROLL
+    for (size_t at = 0; at < size; at += 64) {
         /* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its object. */
         __builtin_prefetch((const void *)((uintptr_t)base + distance + at), 0, 2);
     }

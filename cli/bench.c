@@ -1,0 +1,131 @@
+/* Times what llama.cpp's llama-bench times: fixed ids, no sampling, after a warm-up. */
+#include "cli.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <time.h>
+
+enum { MAX_REPEATS = 100, WARM_UP_TOKENS = 8 };
+
+typedef struct bench {
+    const settings *s;
+    session open;
+    junco_token *ids;
+    junco_error error;
+} bench;
+
+static double now_seconds(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec * 1e-9;
+}
+
+static int ascending(const void *a, const void *b)
+{
+    const double difference = *(const double *)a - *(const double *)b;
+    return (difference > 0) - (difference < 0);
+}
+
+static bool feed(bench *b, size_t first, size_t n_tokens)
+{
+    return succeeded(
+        junco_conversation_prefill(b->open.conversation, b->ids + first, n_tokens, NULL, &b->error),
+        &b->error);
+}
+
+/* The median of the tokens a second, for `n_tokens` that are fed `step` at a time. */
+static bool time_tokens(bench *b, size_t n_tokens, size_t step, double *rate)
+{
+    const size_t n = b->s->n_repeats;
+    double rates[MAX_REPEATS] = {0};
+    for (size_t repeat = 0; n_tokens > 0 && repeat < n; repeat++) {
+        bool ok = succeeded(junco_conversation_reset(b->open.conversation, &b->error), &b->error) &&
+                  feed(b, 0, b->s->depth);
+        const double start = now_seconds();
+        for (size_t i = 0; ok && i < n_tokens; i += step) {
+            ok = feed(b, b->s->depth + i, step);
+        }
+        if (!ok) {
+            return false;
+        }
+        rates[repeat] = (double)n_tokens / (now_seconds() - start);
+    }
+    qsort(rates, n, sizeof *rates, ascending);
+    *rate = (rates[n / 2] + rates[(n - 1) / 2]) / 2;
+    return true;
+}
+
+static bool report(bench *b, double prefill, double decode)
+{
+    const settings *s = b->s;
+    const junco_model_info *model = junco_engine_model(b->open.engine);
+    const junco_engine_info *info = junco_engine_describe(b->open.engine);
+    if (s->json) { /* the memory comes first, since measuring the machine takes some */
+        putchar('{');
+        json_memory(b->open.engine);
+    }
+    junco_machine_limits limits = {NAN, NAN};
+    const bool ok = s->no_limits || succeeded(junco_engine_measure(b->open.engine, &limits,
+                                                                   sizeof limits, &b->error),
+                                              &b->error);
+    const double peak_share = prefill * (double)model->layer_macs / limits.int8_macs_per_s;
+    const double bandwidth_share = decode * (double)model->decode_bytes / limits.read_bytes_per_s;
+    if (s->json) {
+        printf(", \"prefill_tokens\": %zu, \"decode_tokens\": %zu, \"depth\": %zu, ", s->n_prefill,
+               s->n_decode, s->depth);
+        json_engine(b->open.engine);
+        json_field("prefill_tok_s", prefill);
+        json_field("decode_tok_s", decode);
+        json_field("prefill_share_of_int8_peak", peak_share);
+        json_field("decode_share_of_bandwidth", bandwidth_share);
+        json_field("int8_peak_macs_s", limits.int8_macs_per_s);
+        json_field("bandwidth_bytes_s", limits.read_bytes_per_s);
+        puts("}");
+        return ok;
+    }
+    printf("%s %s, %zu thread%s, depth %zu\n", info->device, info->cpu_tier, info->n_threads,
+           info->n_threads == 1 ? "" : "s", s->depth);
+    if (s->n_prefill) {
+        printf("prefill %5zu tokens %9.2f tok/s", s->n_prefill, prefill);
+        if (!isnan(peak_share)) {
+            printf("  %3.0f%% of the int8 peak, %.0f G multiply-adds/s", 100 * peak_share,
+                   limits.int8_macs_per_s / 1e9);
+        }
+        putchar('\n');
+    }
+    if (s->n_decode) {
+        printf("decode  %5zu tokens %9.2f tok/s", s->n_decode, decode);
+        if (!isnan(bandwidth_share)) {
+            printf("  %3.0f%% of the memory bandwidth, %.1f GB/s", 100 * bandwidth_share,
+                   limits.read_bytes_per_s / 1e9);
+        }
+        putchar('\n');
+    }
+    return ok;
+}
+
+bool bench_command(const settings *s)
+{
+    settings sized = *s;
+    const size_t n_needed = s->depth + (s->n_prefill > s->n_decode ? s->n_prefill : s->n_decode);
+    const size_t n_ids = n_needed > WARM_UP_TOKENS ? n_needed : WARM_UP_TOKENS;
+    sized.conversation.context_tokens = n_ids;
+    bench b = {.s = s, .ids = calloc(n_ids, sizeof *b.ids)};
+    if (!b.ids) {
+        return complain("out of memory for the prompt");
+    }
+    bool ok = open_session(&b.open, &sized);
+    for (size_t i = 0; ok && i < n_ids; i++) {
+        b.ids[i] = (junco_token)((uint32_t)((i + 1) * 2654435761U) %
+                                 junco_engine_model(b.open.engine)->n_vocab);
+    }
+    double prefill = 0;
+    double decode = 0;
+    ok = ok && feed(&b, 0, WARM_UP_TOKENS) &&
+         time_tokens(&b, s->n_prefill, s->n_prefill, &prefill) &&
+         time_tokens(&b, s->n_decode, 1, &decode) && report(&b, prefill, decode);
+    close_session(&b.open);
+    free(b.ids);
+    return ok;
+}

@@ -1,0 +1,89 @@
+/* What the commands share. A function that returns bool or int has reported its own failure. */
+#ifndef CLI_CLI_H
+#define CLI_CLI_H
+
+#include <junco.h>
+
+#include <stdio.h>
+
+enum { EXIT_USAGE = 2 };
+
+typedef enum command { RUN = 1, TOKENIZE = 2, INSPECT = 4, PERPLEXITY = 8, BENCH = 16 } command;
+
+typedef struct settings {
+    const char *model;
+    const char *prompt;
+    const char *file;
+    bool help, json, raw, ids, plain, think, no_think, ignore_eos, no_limits;
+    size_t n_top_logits;
+    size_t n_prefill, n_decode, depth, n_repeats, max_windows;
+    const char *stops[JUNCO_MAX_STOP_STRINGS];
+    junco_engine_options engine;
+    junco_conversation_options conversation;
+    junco_reply_options reply;
+} settings;
+
+/* ---- options.c ---- */
+
+/* argv[0] is the command's name. */
+bool parse_options(settings *s, command which, int argc, char **argv);
+void print_options(command which);
+
+/* ---- input.c ---- */
+
+typedef struct text {
+    char *data; /* followed by a NUL; the caller frees it */
+    size_t size;
+} text;
+
+/* Reads a file, or stdin for "-". */
+bool read_bytes(const char *path, size_t limit, text *out);
+
+/* The same, turning UTF-16 into UTF-8 and CRLF into LF, and dropping a byte order mark. */
+bool read_text(const char *path, size_t limit, text *out);
+
+/* ---- output.c ---- */
+
+/* Prints "junco: ..." as one line on stderr, and returns false. */
+bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* True for JUNCO_OK; otherwise complains with the error's message. */
+bool succeeded(junco_status status, const junco_error *error);
+
+/* On a terminal, control characters that could take it over are shown as U+FFFD. */
+void write_text(FILE *stream, const char *data, size_t size);
+
+void json_string(const char *data, size_t size);
+void json_number(double value, int digits);      /* null unless it is finite */
+void json_field(const char *name, double value); /* with a comma before it */
+void json_tokens(const junco_token *tokens, size_t n_tokens);
+void json_engine(const junco_engine *engine); /* the fields that say where it ran */
+void json_memory(junco_engine *engine);
+
+/* ---- main.c ---- */
+
+/* An engine and one conversation, as the settings describe them. */
+typedef struct session {
+    junco_engine *engine;
+    junco_conversation *conversation;
+} session;
+
+bool open_session(session *out, const settings *s);
+void close_session(session *open);
+
+/* ---- The commands, which return whether they succeeded ---- */
+
+bool run_command(const settings *s);
+bool tokenize_command(const settings *s);
+bool inspect_command(const settings *s);
+bool perplexity_command(const settings *s);
+bool bench_command(const settings *s);
+
+/* ---- reply.c and chat.c ---- */
+
+/* Shows a reply as it comes, or as JSON at the end, and closes it. Ctrl-C cancels it. */
+bool show_reply(const settings *s, const session *open, junco_reply *reply, junco_finish *finish);
+
+bool chat(const settings *s, const session *open);
+
+#endif

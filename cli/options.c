@@ -1,0 +1,222 @@
+/* One table gives every option's name, range, place and help. */
+#include "cli.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef enum kind { FLAG, STRING, SIZE, INT32, FLOAT, SEED, STOP, KV } kind;
+
+typedef struct option {
+    unsigned commands;
+    char letter;
+    const char *name;
+    kind kind;
+    size_t offset;
+    double min, max;
+    const char *value_name;
+    const char *help;
+} option;
+
+#define AT(field) offsetof(settings, field)
+
+enum {
+    COMPUTING = RUN | PERPLEXITY | BENCH,
+    ALL = COMPUTING | TOKENIZE | INSPECT,
+    MANY = JUNCO_MAX_CONTEXT_TOKENS
+};
+
+/* clang-format off */
+static const option OPTIONS[] = {
+    {RUN, 'p', "prompt", STRING, AT(prompt), 0, 0, "TEXT", "the prompt; without one, read a pipe or chat"},
+    {RUN, 'f', "file", STRING, AT(file), 0, 0, "FILE", "read the prompt from a file, or - for stdin"},
+    {RUN, 0, "system", STRING, AT(conversation.system_prompt), 0, 0, "TEXT", "the system prompt"},
+    {RUN, 0, "raw", FLAG, AT(raw), 0, 0, "", "continue the prompt as it is, with no chat template"},
+    {RUN, 0, "ids", FLAG, AT(ids), 0, 0, "", "the same for a prompt that is a list of token ids"},
+    {RUN, 'n', "max-tokens", SIZE, AT(reply.max_tokens), 0, INT32_MAX, "N", "generate at most N tokens"},
+    {RUN, 0, "think", FLAG, AT(think), 0, 0, "", "think before answering; thoughts go to stderr"},
+    {RUN, 0, "no-think", FLAG, AT(no_think), 0, 0, "", "answer without thinking"},
+    {RUN, 0, "temp", FLOAT, AT(reply.temperature), 0, 100, "T", "the temperature; 0 takes the likeliest token"},
+    {RUN, 0, "top-k", INT32, AT(reply.top_k), 0, INT32_MAX, "K", "keep the K likeliest tokens; 0 is off"},
+    {RUN, 0, "top-p", FLOAT, AT(reply.top_p), 0, 1, "P", "keep the likeliest that add up to P; 1 is off"},
+    {RUN, 0, "min-p", FLOAT, AT(reply.min_p), 0, 1, "P", "drop those under P times the likeliest; 0 is off"},
+    {RUN, 0, "presence-penalty", FLOAT, AT(reply.presence_penalty), -100, 100, "X", "take X from a token that the reply has used"},
+    {RUN, 0, "frequency-penalty", FLOAT, AT(reply.frequency_penalty), -100, 100, "X", "take X for each time that it was used"},
+    {RUN, 0, "repeat-penalty", FLOAT, AT(reply.repetition_penalty), 0.01, 100, "X", "divide such a token's logit by X"},
+    {RUN, 0, "seed", SEED, AT(reply.seed), 0, 0, "S", "make the sampling repeatable"},
+    {RUN, 0, "stop", STOP, 0, 0, 0, "TEXT", "end the answer before TEXT; may be repeated"},
+    {RUN, 0, "ignore-eos", FLAG, AT(ignore_eos), 0, 0, "", "carry on past the end of the turn"},
+    {RUN, 0, "top-logits", SIZE, AT(n_top_logits), 1, 1 << 22, "K", "add each step's K largest logits to the JSON"},
+    {RUN, 0, "ctx", SIZE, AT(conversation.context_tokens), 1, MANY, "N", "hold at most N tokens (default 8192)"},
+    {TOKENIZE, 0, "plain", FLAG, AT(plain), 0, 0, "", "treat markers such as <|im_end|> as plain text"},
+    {PERPLEXITY, 'f', "file", STRING, AT(file), 0, 0, "FILE", "the text, or - for stdin"},
+    {PERPLEXITY, 0, "ctx", SIZE, AT(conversation.context_tokens), 4, MANY, "N", "the tokens in a window (default 512)"},
+    {PERPLEXITY, 0, "windows", SIZE, AT(max_windows), 1, INT32_MAX, "N", "stop after N windows"},
+    {BENCH, 'p', "prefill", SIZE, AT(n_prefill), 0, MANY, "N", "time a prompt of N tokens (default 512)"},
+    {BENCH, 'n', "decode", SIZE, AT(n_decode), 0, MANY, "N", "time N decoded tokens (default 64)"},
+    {BENCH, 'd', "depth", SIZE, AT(depth), 0, MANY, "N", "start each with N tokens in the cache"},
+    {BENCH, 'r', "repeats", SIZE, AT(n_repeats), 1, 100, "N", "report the median of N runs (default 1)"},
+    {BENCH, 0, "no-limits", FLAG, AT(no_limits), 0, 0, "", "do not measure the machine"},
+    {COMPUTING, 't', "threads", SIZE, AT(engine.n_threads), 1, JUNCO_MAX_THREADS, "N", "default: one for each core that is not small"},
+    {COMPUTING, 0, "chunk", SIZE, AT(conversation.chunk_tokens), 1, JUNCO_MAX_CHUNK_TOKENS, "N", "read a prompt N tokens at a time (default 256)"},
+    {COMPUTING, 0, "kv", KV, 0, 0, 0, "f16|f32", "the type of cached keys and values (default f16)"},
+    {ALL, 0, "json", FLAG, AT(json), 0, 0, "", "print the result as JSON"},
+    {ALL, 'h', "help", FLAG, AT(help), 0, 0, "", "show this"},
+};
+/* clang-format on */
+
+static const option *const OPTIONS_END = OPTIONS + sizeof OPTIONS / sizeof *OPTIONS;
+
+void print_options(command which)
+{
+    for (const option *o = OPTIONS; o < OPTIONS_END; o++) {
+        char usage[40];
+        snprintf(usage, sizeof usage, "--%s %s", o->name, o->value_name);
+        if (o->commands & which) {
+            printf("  %s %-23s%s\n", o->letter ? (char[]){'-', o->letter, ',', 0} : "   ", usage,
+                   o->help);
+        }
+    }
+}
+
+static bool set_number(const option *o, const char *value, void *field)
+{
+    char *end = NULL;
+    errno = 0;
+    if (o->kind == SEED) {
+        const uint64_t seed = strtoull(value, &end, 10);
+        memcpy(field, &seed, sizeof seed);
+        return (*value >= '0' && *value <= '9' && !*end && !errno && seed != JUNCO_SEED_RANDOM) ||
+               complain("--seed takes a whole number from 0 to 2^64 - 2, not \"%s\"", value);
+    }
+    const double number = o->kind == FLOAT ? strtod(value, &end) : (double)strtoll(value, &end, 10);
+    if (end == value || *end || !(number >= o->min && number <= o->max)) {
+        return complain("--%s takes a %snumber from %.10g to %.10g, not \"%s\"", o->name,
+                        o->kind == FLOAT ? "" : "whole ", o->min, o->max, value);
+    }
+    if (o->kind == FLOAT) {
+        *(float *)field = (float)number;
+    } else if (o->kind == INT32) {
+        *(int32_t *)field = (int32_t)number;
+    } else {
+        *(size_t *)field = (size_t)number;
+    }
+    return true;
+}
+
+static bool set(settings *s, const option *o, const char *value)
+{
+    void *field = (char *)s + o->offset;
+    if (o->kind == FLAG) {
+        *(bool *)field = true;
+        return !value || complain("--%s takes no value", o->name);
+    }
+    if (!value) {
+        return complain("--%s needs a value: %s", o->name, o->value_name);
+    }
+    if (o->kind == STRING) {
+        *(const char **)field = value;
+        return true;
+    }
+    if (o->kind == KV) {
+        s->conversation.kv_type = strcmp(value, "f32") == 0 ? JUNCO_KV_F32 : JUNCO_KV_F16;
+        return strcmp(value, "f32") == 0 || strcmp(value, "f16") == 0 ||
+               complain("--kv takes f16 or f32, not \"%s\"", value);
+    }
+    if (o->kind != STOP) {
+        return set_number(o, value, field);
+    }
+    if (s->reply.n_stop_strings == JUNCO_MAX_STOP_STRINGS || !*value ||
+        strlen(value) > JUNCO_MAX_STOP_BYTES) {
+        return complain("--stop takes 1 to %d bytes, at most %d times", JUNCO_MAX_STOP_BYTES,
+                        JUNCO_MAX_STOP_STRINGS);
+    }
+    s->stops[s->reply.n_stop_strings++] = value;
+    return true;
+}
+
+/* Finds "--name", "--name=value", "-x" or "-xvalue". Names are never abbreviated, so that a new
+ * option cannot change what an old command line means. */
+static const option *find(command which, const char *word, const char **value)
+{
+    const bool is_long = word[1] == '-';
+    const size_t size = is_long ? strcspn(word + 2, "=") : 0;
+    const char *rest = word + 2 + size;
+    *value = *rest ? rest + is_long : NULL;
+    for (const option *o = OPTIONS; o < OPTIONS_END; o++) {
+        if ((o->commands & which) &&
+            (is_long ? strlen(o->name) == size && memcmp(o->name, word + 2, size) == 0
+                     : o->letter == word[1])) {
+            return o;
+        }
+    }
+    return NULL;
+}
+
+static bool check_run(const settings *s)
+{
+    const bool has_prompt = s->prompt || s->file || !isatty(STDIN_FILENO);
+    if (s->prompt && s->file) {
+        return complain("give the prompt with -p or with -f, not both");
+    }
+    if (s->think && s->no_think) {
+        return complain("give --think or --no-think, not both");
+    }
+    if ((s->raw || s->ids) && (s->conversation.system_prompt || s->think || s->no_think)) {
+        return complain("--system, --think and --no-think need the chat template, which --raw and "
+                        "--ids leave out");
+    }
+    if (!has_prompt && (s->raw || s->ids || s->json)) {
+        return complain("--raw, --ids and --json need a prompt; give -p TEXT or -f FILE");
+    }
+    return !s->n_top_logits || s->json || complain("--top-logits needs --json");
+}
+
+static bool check(const settings *s, command which, const char *name)
+{
+    if (!s->model) {
+        return complain("give the model's file, as in `junco %s MODEL.gguf`", name);
+    }
+    if (which == PERPLEXITY && !s->file) {
+        return complain("give the text with -f FILE");
+    }
+    if (which == BENCH && s->n_prefill + s->n_decode == 0) {
+        return complain("-p and -n are both 0, which leaves nothing to time");
+    }
+    return which != RUN || check_run(s);
+}
+
+bool parse_options(settings *s, command which, int argc, char **argv)
+{
+    *s = (settings){.n_prefill = 512, .n_decode = 64, .n_repeats = 1, .max_windows = SIZE_MAX};
+    junco_engine_options_init(&s->engine, sizeof s->engine);
+    junco_conversation_options_init(&s->conversation, sizeof s->conversation);
+    junco_reply_options_init(&s->reply, sizeof s->reply);
+    bool takes_options = true;
+    for (int i = 1; i < argc; i++) {
+        const char *value = NULL;
+        if (takes_options && strcmp(argv[i], "--") == 0) {
+            takes_options = false;
+        } else if (takes_options && argv[i][0] == '-' && argv[i][1]) {
+            const option *o = find(which, argv[i], &value);
+            if (!o) {
+                return complain("%s is not an option of this command; see `junco %s --help`",
+                                argv[i], argv[0]);
+            }
+            if (!set(s, o, value || o->kind == FLAG ? value : argv[++i])) {
+                return false;
+            }
+        } else if (s->model) {
+            return complain("\"%s\" is one argument too many%s", argv[i],
+                            which == RUN ? "; give a prompt with -p TEXT" : "");
+        } else {
+            s->model = argv[i];
+        }
+    }
+    s->reply.stop_strings = s->stops;
+    s->reply.flags = s->ignore_eos ? JUNCO_REPLY_IGNORE_EOS : 0;
+    s->reply.thinking =
+        s->think ? JUNCO_THINKING_ON : (s->no_think ? JUNCO_THINKING_OFF : JUNCO_THINKING_DEFAULT);
+    return s->help || check(s, which, argv[0]);
+}

@@ -1,0 +1,249 @@
+/* Showing a reply: the answer on stdout; progress, thoughts and timings on stderr. */
+#include "cli.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <math.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+typedef struct ranked {
+    junco_token token;
+    float logit;
+} ranked;
+
+/* What the JSON needs, each in a stream that grows in memory. */
+enum { ANSWER, THOUGHT, TOKENS, TOP_LOGITS, N_RECORDS };
+
+typedef struct view {
+    const settings *s;
+    const session *open;
+    FILE *streams[N_RECORDS];
+    text records[N_RECORDS];
+    ranked *top;
+    size_t n_top;
+    bool shows_progress;
+    bool in_thought;
+    bool ends_in_newline;
+} view;
+
+static junco_reply *_Atomic running;
+
+static void interrupt(int signal_number)
+{
+    (void)signal_number;
+    junco_reply_cancel(running); /* NOLINT(bugprone-signal-handler,cert-sig30-c): made for this */
+}
+
+/* NaN comes last, and ties go to the lower id. */
+static int by_rank(const void *first, const void *second)
+{
+    const ranked *a = first;
+    const ranked *b = second;
+    const float x = isnan(a->logit) ? -INFINITY : a->logit;
+    const float y = isnan(b->logit) ? -INFINITY : b->logit;
+    return x != y ? (x < y) - (x > y) : (a->token > b->token) - (a->token < b->token);
+}
+
+/* Candidates gather in room for twice as many as are wanted, and are sorted whenever that fills. */
+static void record_top_logits(view *v, const float *logits)
+{
+    size_t n = 0;
+    bool has_floor = false;
+    for (size_t i = 0; i < junco_engine_model(v->open->engine)->n_vocab; i++) {
+        v->top[n] = (ranked){(junco_token)i, logits[i]};
+        n += !has_floor || by_rank(&v->top[n], &v->top[v->n_top - 1]) < 0;
+        if (n == 2 * v->n_top) {
+            qsort(v->top, n, sizeof *v->top, by_rank);
+            n = v->n_top;
+            has_floor = true;
+        }
+    }
+    qsort(v->top, n, sizeof *v->top, by_rank);
+    fwrite(v->top, sizeof *v->top, v->n_top, v->streams[TOP_LOGITS]);
+}
+
+static void record(view *v, const junco_event *event)
+{
+    if (event->kind == JUNCO_EVENT_TEXT || event->kind == JUNCO_EVENT_THOUGHT) {
+        fwrite(event->text, 1, event->text_size,
+               v->streams[event->kind == JUNCO_EVENT_TEXT ? ANSWER : THOUGHT]);
+    } else if (event->kind == JUNCO_EVENT_TOKEN) {
+        fwrite(&event->token, sizeof event->token, 1, v->streams[TOKENS]);
+        if (v->top) {
+            record_top_logits(v, event->logits);
+        }
+    }
+}
+
+static void show_progress(view *v, const junco_event *event)
+{
+    const size_t n_read = event->stats->n_cached_tokens + event->stats->n_prefilled_tokens;
+    const bool is_reading =
+        event->kind == JUNCO_EVENT_PREFILL && n_read < event->stats->n_prompt_tokens;
+    if (is_reading && isatty(STDERR_FILENO)) {
+        fprintf(stderr, "\rreading the prompt: %zu of %zu tokens", n_read,
+                event->stats->n_prompt_tokens);
+        v->shows_progress = true;
+    } else if (v->shows_progress) {
+        fputs("\r\033[K", stderr);
+        v->shows_progress = false;
+    }
+}
+
+static void show(view *v, const junco_event *event)
+{
+    if (event->kind == JUNCO_EVENT_THOUGHT) {
+        const bool dims = isatty(STDERR_FILENO);
+        fputs(dims ? "\033[2m" : "", stderr);
+        write_text(stderr, event->text, event->text_size);
+        fputs(dims ? "\033[0m" : "", stderr);
+        v->in_thought = true;
+    } else if (v->in_thought &&
+               (event->kind == JUNCO_EVENT_TEXT || event->kind == JUNCO_EVENT_END)) {
+        fputc('\n', stderr);
+        v->in_thought = false;
+    }
+    if (event->kind == JUNCO_EVENT_TEXT) {
+        write_text(stdout, event->text, event->text_size);
+        v->ends_in_newline = event->text[event->text_size - 1] == '\n';
+    } else if (event->kind == JUNCO_EVENT_END && !v->ends_in_newline) {
+        write_text(stdout, "\n", 1);
+    }
+}
+
+static double rate(size_t n_tokens, double seconds)
+{
+    return seconds > 0 ? (double)n_tokens / seconds : 0;
+}
+
+static const char *finish_name(junco_finish finish)
+{
+    switch (finish) {
+    case JUNCO_FINISH_MAX_TOKENS:
+        return "length";
+    case JUNCO_FINISH_CONTEXT_FULL:
+        return "context_full";
+    case JUNCO_FINISH_CANCELLED:
+        return "cancelled";
+    default:
+        return "stop";
+    }
+}
+
+static void print_top_logits(const view *v)
+{
+    const ranked *all = (const void *)v->records[TOP_LOGITS].data;
+    const size_t n = v->records[TOP_LOGITS].size / sizeof *all;
+    fputs(", \"top_logits\": [", stdout);
+    for (size_t i = 0; i < n; i++) {
+        printf("%s%s[%" PRId32 ", ", i ? ", " : "", i % v->n_top ? "" : "[", all[i].token);
+        json_number(all[i].logit, 9); /* enough digits to give back the same float */
+        fputs((i + 1) % v->n_top ? "]" : "]]", stdout);
+    }
+    putchar(']');
+}
+
+static bool print_json(view *v, const junco_reply_stats *stats)
+{
+    for (size_t i = 0; i < N_RECORDS; i++) {
+        if (fflush(v->streams[i]) != 0 || ferror(v->streams[i])) {
+            return complain("out of memory for the reply");
+        }
+    }
+    fputs("{\"text\": ", stdout);
+    json_string(v->records[ANSWER].data, v->records[ANSWER].size);
+    fputs(", \"thought\": ", stdout);
+    json_string(v->records[THOUGHT].data, v->records[THOUGHT].size);
+    fputs(", \"tokens\": ", stdout);
+    json_tokens((const void *)v->records[TOKENS].data,
+                v->records[TOKENS].size / sizeof(junco_token));
+    printf(", \"prompt_tokens\": %zu, \"finish_reason\": \"%s\", \"seed\": %" PRIu64 ", ",
+           stats->n_prompt_tokens, finish_name(stats->finish), stats->seed);
+    json_engine(v->open->engine);
+    printf(", \"timings\": {\"load_ms\": %.3f",
+           junco_engine_describe(v->open->engine)->load_seconds * 1e3);
+    json_field("ttft_ms", stats->first_token_seconds * 1e3);
+    json_field("prefill_tok_s", rate(stats->n_prefilled_tokens, stats->prefill_seconds));
+    json_field("decode_tok_s", rate(stats->n_generated_tokens - 1, stats->decode_seconds));
+    fputs("}, ", stdout);
+    json_memory(v->open->engine);
+    if (v->top) {
+        print_top_logits(v);
+    }
+    puts("}");
+    return true;
+}
+
+static void print_timings(const view *v, const junco_reply_stats *stats)
+{
+    const junco_engine_info *info = junco_engine_describe(v->open->engine);
+    fprintf(
+        stderr,
+        "[%s %s, %zu thread%s | load %.0f ms | prefill %zu tokens, %.1f/s | first token %.0f ms | "
+        "decode %zu tokens, %.1f/s%s]\n",
+        info->device, info->cpu_tier, info->n_threads, info->n_threads == 1 ? "" : "s",
+        info->load_seconds * 1e3, stats->n_prefilled_tokens,
+        rate(stats->n_prefilled_tokens, stats->prefill_seconds), stats->first_token_seconds * 1e3,
+        stats->n_generated_tokens, rate(stats->n_generated_tokens - 1, stats->decode_seconds),
+        stats->finish == JUNCO_FINISH_CONTEXT_FULL ? " | cut short: the context is full (--ctx)"
+                                                   : "");
+}
+
+static bool start_records(view *v)
+{
+    const size_t n_vocab = junco_engine_model(v->open->engine)->n_vocab;
+    v->n_top = v->s->n_top_logits < n_vocab ? v->s->n_top_logits : n_vocab;
+    v->top = v->n_top ? calloc(2 * v->n_top, sizeof *v->top) : NULL;
+    bool ok = v->top || !v->n_top;
+    for (size_t i = 0; ok && i < N_RECORDS; i++) {
+        v->streams[i] = open_memstream(&v->records[i].data, &v->records[i].size);
+        ok = v->streams[i] != NULL;
+    }
+    return ok || complain("out of memory for the reply");
+}
+
+static bool follow(view *v, junco_reply *reply, junco_finish *finish)
+{
+    const junco_event *event = NULL;
+    do {
+        junco_error error;
+        if (!succeeded(junco_reply_next(reply, &event, &error), &error)) {
+            return false;
+        }
+        show_progress(v, event);
+        (v->s->json ? record : show)(v, event);
+        if (ferror(stdout)) {
+            return complain("cannot write the output: %s", strerror(errno));
+        }
+    } while (event->kind != JUNCO_EVENT_END);
+    *finish = event->stats->finish;
+    if (v->s->json) {
+        return print_json(v, event->stats);
+    }
+    print_timings(v, event->stats);
+    return true;
+}
+
+bool show_reply(const settings *s, const session *open, junco_reply *reply, junco_finish *finish)
+{
+    view v = {.s = s, .open = open};
+    /* A second Ctrl-C ends the program at once. */
+    const struct sigaction action = {.sa_handler = interrupt,
+                                     .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
+    struct sigaction before;
+    running = reply;
+    sigaction(SIGINT, &action, &before);
+    const bool ok = (!s->json || start_records(&v)) && follow(&v, reply, finish);
+    sigaction(SIGINT, &before, NULL);
+    junco_reply_close(reply);
+    for (size_t i = 0; i < N_RECORDS && v.streams[i]; i++) {
+        (void)fclose(v.streams[i]);
+        free(v.records[i].data);
+    }
+    free(v.top);
+    return ok;
+}

@@ -1,0 +1,91 @@
+#include "cli.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static bool read_prompt(const settings *s, text *prompt)
+{
+    if (s->prompt) {
+        *prompt = (text){strdup(s->prompt), strlen(s->prompt)};
+        if (!prompt->data) {
+            return complain("out of memory for the prompt");
+        }
+    } else if (!read_text(s->file ? s->file : "-", JUNCO_MAX_MESSAGE_BYTES, prompt)) {
+        return false;
+    }
+    /* Editors and `echo` end a text in a newline that its writer did not mean. */
+    while (!s->prompt && !s->raw && prompt->size > 0 && prompt->data[prompt->size - 1] == '\n') {
+        prompt->data[--prompt->size] = 0;
+    }
+    return prompt->size > 0 || s->raw ||
+           complain("the prompt is empty; give it with -p TEXT, -f FILE or a pipe");
+}
+
+/* Takes what `junco tokenize` prints, or numbers with commas or spaces between them. */
+static bool parse_ids(const text *prompt, junco_token *ids, size_t *n_ids)
+{
+    static const char between[] = "[], \t\n";
+    for (const char *at = prompt->data + strspn(prompt->data, between); *at;
+         at += strspn(at, between)) {
+        char *end = NULL;
+        const long long id = strtoll(at, &end, 10);
+        if (*at < '0' || *at > '9' || id > INT32_MAX) {
+            return complain("--ids needs a list such as [1, 2, 3], but the prompt has \"%.20s\"",
+                            at);
+        }
+        ids[(*n_ids)++] = (junco_token)id;
+        at = end;
+    }
+    return true;
+}
+
+static bool start_reply(const settings *s, const session *open, const text *prompt,
+                        junco_reply **reply)
+{
+    junco_error error;
+    if (!s->raw && !s->ids) {
+        const junco_status status = junco_conversation_send_text(reply, open->conversation,
+                                                                 prompt->data, &s->reply, &error);
+        if (status != JUNCO_OK && !junco_engine_model(open->engine)->has_chat_template) {
+            return complain("%s (--raw works without a template)", error.message);
+        }
+        return succeeded(status, &error);
+    }
+    junco_token *ids = s->ids ? calloc(prompt->size / 2 + 1, sizeof *ids) : NULL;
+    size_t n_ids = 0;
+    bool ok = false;
+    if (s->ids) {
+        ok = ids ? parse_ids(prompt, ids, &n_ids) : complain("out of memory for the prompt");
+    } else {
+        ok = succeeded(junco_engine_tokenize(open->engine, prompt->data, prompt->size,
+                                             JUNCO_TOKENIZE_SPECIAL | JUNCO_TOKENIZE_BOS, &ids,
+                                             &n_ids, &error),
+                       &error);
+    }
+    ok = ok && succeeded(junco_conversation_complete(reply, open->conversation, ids, n_ids,
+                                                     &s->reply, &error),
+                         &error);
+    (s->ids ? free : junco_free)(ids);
+    return ok;
+}
+
+bool run_command(const settings *s)
+{
+    session open = {0};
+    if (!s->prompt && !s->file && isatty(STDIN_FILENO)) {
+        const bool ok = open_session(&open, s) && chat(s, &open);
+        close_session(&open);
+        return ok;
+    }
+    settings once = *s;
+    once.conversation.flags |= JUNCO_CONVERSATION_SINGLE_TURN;
+    text prompt = {0};
+    junco_reply *reply = NULL;
+    junco_finish finish = JUNCO_FINISH_NONE;
+    const bool ok = read_prompt(s, &prompt) && open_session(&open, &once) &&
+                    start_reply(s, &open, &prompt, &reply) && show_reply(s, &open, reply, &finish);
+    close_session(&open);
+    free(prompt.data);
+    return ok && (finish != JUNCO_FINISH_CANCELLED || complain("interrupted"));
+}

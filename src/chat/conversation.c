@@ -1,0 +1,153 @@
+#include "chat/conversation.h"
+
+#include "base/error.h"
+#include "base/sizes.h"
+#include "chat/options.h"
+
+#include <stdlib.h>
+
+enum { DEFAULT_CONTEXT_TOKENS = 8192 };
+
+static junco_status set_up(junco_conversation *c, const junco_conversation_options *given,
+                           junco_error *error)
+{
+    junco_conversation_options o;
+    junco_conversation_options_init(&o, sizeof o);
+    JN_TRY(jn_options_take(&o, sizeof o, given, "junco_conversation_options", error));
+    JN_TRY(jn_flags_check(o.flags, JUNCO_CONVERSATION_SINGLE_TURN, error));
+    if (o.context_tokens > JUNCO_MAX_CONTEXT_TOKENS || o.chunk_tokens > JUNCO_MAX_CHUNK_TOKENS) {
+        return jn_fail(error, JUNCO_ERR_LIMIT,
+                       "a context may have at most %d tokens, and a chunk %d; use fewer",
+                       JUNCO_MAX_CONTEXT_TOKENS, JUNCO_MAX_CHUNK_TOKENS);
+    }
+    if (o.kv_type != JUNCO_KV_F16 && o.kv_type != JUNCO_KV_F32) {
+        return jn_fail(error, JUNCO_ERR_ARGUMENT, "%d is not a cache type; use a JUNCO_KV_ value",
+                       (int)o.kv_type);
+    }
+    if (o.system_prompt) {
+        JN_TRY(jn_history_add(&c->history, JUNCO_ROLE_SYSTEM, o.system_prompt,
+                              strlen(o.system_prompt), error));
+    }
+    c->n_kept = c->history.count;
+    c->single_turn = o.flags & JUNCO_CONVERSATION_SINGLE_TURN;
+    const size_t trained = c->engine->bundle.info.trained_context_tokens;
+    const size_t usual = jn_min(DEFAULT_CONTEXT_TOKENS, trained ? trained : SIZE_MAX);
+    const jn_sequence_options sequence = {o.context_tokens ? o.context_tokens : usual,
+                                          o.chunk_tokens, o.kv_type};
+    return jn_cache_init(&c->cache, c->engine->runtime, c->engine->bundle.model, &sequence, error);
+}
+
+junco_status junco_conversation_create(junco_conversation **out, junco_engine *engine,
+                                       const junco_conversation_options *options,
+                                       junco_error *error)
+{
+    JN_REQUIRE(out, error);
+    *out = NULL;
+    JN_REQUIRE(engine, error);
+    JN_TRY(jn_engine_require_model(engine, error));
+    junco_conversation *conversation = calloc(1, sizeof *conversation);
+    if (!conversation) {
+        return jn_fail_memory(error, "the conversation");
+    }
+    atomic_init(&conversation->n_users, 1);
+    atomic_fetch_add(&engine->n_users, 1);
+    conversation->engine = engine;
+    const junco_status status = set_up(conversation, options, error);
+    if (status != JUNCO_OK) {
+        junco_conversation_close(conversation);
+        return status;
+    }
+    *out = conversation;
+    return JUNCO_OK;
+}
+
+void junco_conversation_close(junco_conversation *conversation)
+{
+    if (conversation && atomic_fetch_sub(&conversation->n_users, 1) == 1) {
+        jn_cache_free(&conversation->cache);
+        jn_history_free(&conversation->history);
+        junco_engine_close(conversation->engine);
+        free(conversation);
+    }
+}
+
+junco_status jn_conversation_require_idle(const junco_conversation *conversation,
+                                          junco_error *error)
+{
+    return conversation->is_busy
+               ? jn_fail(error, JUNCO_ERR_ARGUMENT,
+                         "the conversation is busy; close its reply, or let its prefill end")
+               : JUNCO_OK;
+}
+
+junco_status junco_conversation_add(junco_conversation *conversation, const junco_message *message,
+                                    junco_error *error)
+{
+    JN_REQUIRE(conversation, error);
+    JN_REQUIRE(message, error);
+    JN_TRY(jn_conversation_require_idle(conversation, error));
+    return jn_history_add(&conversation->history, message->role, message->text.items,
+                          message->text.count, error);
+}
+
+junco_status junco_conversation_reset(junco_conversation *conversation, junco_error *error)
+{
+    JN_REQUIRE(conversation, error);
+    JN_TRY(jn_conversation_require_idle(conversation, error));
+    jn_history_truncate(&conversation->history, conversation->n_kept);
+    jn_cache_clear(&conversation->cache);
+    return JUNCO_OK;
+}
+
+void junco_conversation_cancel(junco_conversation *conversation)
+{
+    if (conversation) {
+        atomic_store(&conversation->cancel, true);
+    }
+}
+
+junco_status junco_conversation_prefill(junco_conversation *conversation, const junco_token *tokens,
+                                        size_t n_tokens, const junco_prefill_options *options,
+                                        junco_error *error)
+{
+    JN_REQUIRE(conversation, error);
+    JN_TRY(jn_conversation_require_idle(conversation, error));
+    junco_prefill_options o;
+    junco_prefill_options_init(&o, sizeof o);
+    JN_TRY(jn_options_take(&o, sizeof o, options, "junco_prefill_options", error));
+    if (n_tokens == 0) {
+        return JUNCO_OK;
+    }
+    JN_REQUIRE(tokens, error);
+    const jn_feed feed = {.tokens = tokens,
+                          .n_tokens = n_tokens,
+                          .n_logits = jn_min(o.n_logits, n_tokens),
+                          .on_logits = o.on_logits,
+                          .user = o.user,
+                          .cancel = &conversation->cancel};
+    atomic_store(&conversation->cancel, false);
+    conversation->is_busy = true;
+    const junco_status status = jn_cache_feed(&conversation->cache, &feed, error);
+    conversation->is_busy = false;
+    return status;
+}
+
+junco_status junco_conversation_decode(junco_conversation *conversation, junco_token token,
+                                       junco_error *error)
+{
+    return junco_conversation_prefill(conversation, &token, 1, NULL, error);
+}
+
+const float *junco_conversation_logits(const junco_conversation *conversation)
+{
+    return conversation ? jn_sequence_logits(conversation->cache.sequence) : NULL;
+}
+
+const junco_token *junco_conversation_tokens(const junco_conversation *conversation,
+                                             size_t *n_tokens)
+{
+    if (n_tokens) {
+        *n_tokens = conversation ? conversation->cache.tokens.count : 0;
+    }
+    return conversation ? conversation->cache.tokens.items : NULL;
+}

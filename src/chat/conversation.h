@@ -1,0 +1,23 @@
+/* What a conversation holds. */
+#ifndef JN_CHAT_CONVERSATION_H
+#define JN_CHAT_CONVERSATION_H
+
+#include "chat/engine.h"
+#include "chat/message.h"
+#include "generate/cache.h"
+
+struct junco_conversation {
+    atomic_size_t n_users; /* the handle, and the open reply */
+    atomic_bool cancel;    /* cleared when a reply or a prefill starts */
+    junco_engine *engine;
+    jn_cache cache;
+    jn_history history;
+    size_t n_kept; /* the messages that a reset keeps */
+    bool single_turn;
+    bool is_busy; /* with a reply or a prefill */
+};
+
+junco_status jn_conversation_require_idle(const junco_conversation *conversation,
+                                          junco_error *error);
+
+#endif

@@ -1,0 +1,219 @@
+#include "chat/engine.h"
+
+#include "base/error.h"
+#include "chat/options.h"
+#include "platform/clock.h"
+#include "platform/memory.h"
+
+#include <stdlib.h>
+
+const char *junco_version(void)
+{
+    return JN_VERSION;
+}
+
+void junco_free(void *memory)
+{
+    free(memory);
+}
+
+/* A path, memory, or else a range of a descriptor. */
+typedef struct source {
+    const char *path;
+    const void *data;
+    int fd;
+    uint64_t offset;
+    uint64_t length;
+} source;
+
+static junco_status load(junco_engine *engine, source from, const junco_engine_options *given,
+                         junco_error *error)
+{
+    const double start = jn_clock_seconds();
+    junco_engine_options options;
+    junco_engine_options_init(&options, sizeof options);
+    JN_TRY(jn_options_take(&options, sizeof options, given, "junco_engine_options", error));
+    JN_TRY(jn_flags_check(options.flags, JUNCO_ENGINE_TOKENIZER_ONLY, error));
+    const bool with_model = !(options.flags & JUNCO_ENGINE_TOKENIZER_ONLY);
+
+    jn_gguf **gguf = &engine->bundle.gguf;
+    JN_TRY(from.path   ? jn_gguf_open_path(gguf, from.path, error)
+           : from.data ? jn_gguf_open_memory(gguf, from.data, (size_t)from.length, error)
+                       : jn_gguf_open_fd(gguf, from.fd, from.offset, from.length, error));
+    JN_TRY(jn_bundle_load(&engine->bundle, with_model, error));
+    engine->info = (junco_engine_info){.device = "cpu", .cpu_tier = ""};
+    if (with_model) {
+        JN_TRY(jn_runtime_create(&engine->runtime, options.n_threads, options.cpu_tier, error));
+        engine->info.cpu_tier = jn_runtime_tier(engine->runtime);
+        engine->info.n_threads = jn_runtime_n_threads(engine->runtime);
+    }
+    jn_engine_sample_memory(engine);
+    engine->info.load_seconds = jn_clock_seconds() - start;
+    return JUNCO_OK;
+}
+
+static junco_status open_engine(junco_engine **out, source from,
+                                const junco_engine_options *options, junco_error *error)
+{
+    junco_engine *engine = calloc(1, sizeof *engine);
+    if (!engine) {
+        return jn_fail_memory(error, "the engine");
+    }
+    atomic_init(&engine->n_users, 1);
+    const junco_status status = load(engine, from, options, error);
+    if (status != JUNCO_OK) {
+        junco_engine_close(engine);
+        return status;
+    }
+    *out = engine;
+    return JUNCO_OK;
+}
+
+junco_status junco_engine_open(junco_engine **out, const char *path,
+                               const junco_engine_options *options, junco_error *error)
+{
+    JN_REQUIRE(out, error);
+    *out = NULL;
+    JN_REQUIRE(path, error);
+    return open_engine(out, (source){.path = path}, options, error);
+}
+
+junco_status junco_engine_open_fd(junco_engine **out, int fd, uint64_t offset, uint64_t length,
+                                  const junco_engine_options *options, junco_error *error)
+{
+    JN_REQUIRE(out, error);
+    *out = NULL;
+    return open_engine(out, (source){.fd = fd, .offset = offset, .length = length}, options, error);
+}
+
+junco_status junco_engine_open_memory(junco_engine **out, const void *data, size_t size,
+                                      const junco_engine_options *options, junco_error *error)
+{
+    JN_REQUIRE(out, error);
+    *out = NULL;
+    JN_REQUIRE(data, error);
+    return open_engine(out, (source){.data = data, .length = size}, options, error);
+}
+
+void junco_engine_close(junco_engine *engine)
+{
+    if (engine && atomic_fetch_sub(&engine->n_users, 1) == 1) {
+        jn_runtime_destroy(engine->runtime);
+        jn_bundle_free(&engine->bundle);
+        free(engine);
+    }
+}
+
+const junco_model_info *junco_engine_model(const junco_engine *engine)
+{
+    return engine ? &engine->bundle.info : NULL;
+}
+
+const junco_engine_info *junco_engine_describe(const junco_engine *engine)
+{
+    return engine ? &engine->info : NULL;
+}
+
+junco_status jn_engine_require_model(const junco_engine *engine, junco_error *error)
+{
+    return engine->runtime ? JUNCO_OK
+                           : jn_fail(error, JUNCO_ERR_ARGUMENT,
+                                     "the engine has only a tokenizer; open it without "
+                                     "JUNCO_ENGINE_TOKENIZER_ONLY");
+}
+
+junco_status junco_engine_measure(junco_engine *engine, junco_machine_limits *limits,
+                                  size_t struct_size, junco_error *error)
+{
+    JN_REQUIRE(engine, error);
+    JN_REQUIRE(limits, error);
+    JN_TRY(jn_engine_require_model(engine, error));
+    junco_machine_limits measured;
+    JN_TRY(jn_runtime_measure(engine->runtime, &measured, error));
+    jn_struct_give(limits, struct_size, &measured, sizeof measured);
+    return JUNCO_OK;
+}
+
+junco_status junco_engine_memory(junco_engine *engine, junco_memory_usage *usage,
+                                 size_t struct_size, junco_error *error)
+{
+    JN_REQUIRE(engine, error);
+    JN_REQUIRE(usage, error);
+    junco_memory_usage now;
+    JN_TRY(jn_memory_read(&now, error));
+    uint64_t peak = atomic_load(&engine->peak_anon_bytes);
+    while (peak < now.anon_bytes &&
+           !atomic_compare_exchange_weak(&engine->peak_anon_bytes, &peak, now.anon_bytes)) {
+    }
+    now.peak_anon_bytes = peak > now.anon_bytes ? peak : now.anon_bytes;
+    jn_struct_give(usage, struct_size, &now, sizeof now);
+    return JUNCO_OK;
+}
+
+void jn_engine_sample_memory(junco_engine *engine)
+{
+    junco_memory_usage usage;
+    (void)junco_engine_memory(engine, &usage, sizeof usage, NULL);
+}
+
+junco_status junco_engine_tokenize(const junco_engine *engine, const char *text, size_t size,
+                                   uint32_t flags, junco_token **tokens, size_t *n_tokens,
+                                   junco_error *error)
+{
+    JN_REQUIRE(tokens, error);
+    JN_REQUIRE(n_tokens, error);
+    *tokens = NULL;
+    *n_tokens = 0;
+    JN_REQUIRE(engine, error);
+    text = size ? text : "";
+    JN_REQUIRE(text, error);
+    JN_TRY(jn_flags_check(flags, JUNCO_TOKENIZE_SPECIAL | JUNCO_TOKENIZE_BOS, error));
+    const junco_token bos = engine->bundle.info.bos_token;
+    const bool adds_bos = (flags & JUNCO_TOKENIZE_BOS) && bos != JN_NO_TOKEN;
+    jn_tokens out = {0};
+    const junco_status status =
+        jn_tokens_append(&out, &bos, adds_bos)
+            ? jn_tokenizer_encode(engine->bundle.tokenizer, (jn_marked){text, NULL, size},
+                                  flags & JUNCO_TOKENIZE_SPECIAL, &out, error)
+            : jn_fail_memory(error, "the text's tokens");
+    if (status != JUNCO_OK) {
+        free(out.items);
+        return status;
+    }
+    if (adds_bos && out.count > 1 && out.items[1] == bos) {
+        memmove(out.items, out.items + 1, --out.count * sizeof bos);
+    }
+    *tokens = out.items;
+    *n_tokens = out.count;
+    return JUNCO_OK;
+}
+
+junco_status junco_engine_detokenize(const junco_engine *engine, const junco_token *tokens,
+                                     size_t n_tokens, char **text, size_t *size, junco_error *error)
+{
+    JN_REQUIRE(text, error);
+    JN_REQUIRE(size, error);
+    *text = NULL;
+    *size = 0;
+    JN_REQUIRE(engine, error);
+    for (size_t i = 0; i < n_tokens; i++) {
+        JN_REQUIRE(tokens, error);
+        if (tokens[i] < 0 || (size_t)tokens[i] >= engine->bundle.info.n_vocab) {
+            return jn_fail(error, JUNCO_ERR_ARGUMENT,
+                           "token id %d is outside the vocabulary; use ids from 0 to %zu",
+                           (int)tokens[i], engine->bundle.info.n_vocab - 1);
+        }
+    }
+    jn_bytes out = {0};
+    bool ok = jn_bytes_append(&out, "", 0);
+    for (size_t i = 0; ok && i < n_tokens; i++) {
+        ok = jn_tokenizer_decode(engine->bundle.tokenizer, tokens[i], &out);
+    }
+    if (!ok) {
+        free(out.items);
+        return jn_fail_memory(error, "the tokens' text");
+    }
+    *text = out.items;
+    *size = out.count;
+    return JUNCO_OK;
+}

@@ -1,0 +1,23 @@
+/* What an engine holds. Nothing but the two atomics changes after it is opened. */
+#ifndef JN_CHAT_ENGINE_H
+#define JN_CHAT_ENGINE_H
+
+#include "chat/bundle.h"
+#include "runtime/runtime.h"
+
+#include <stdatomic.h>
+
+struct junco_engine {
+    atomic_size_t n_users; /* the handle and each conversation */
+    _Atomic uint64_t peak_anon_bytes;
+    jn_bundle bundle;
+    jn_runtime *runtime; /* NULL with JUNCO_ENGINE_TOKENIZER_ONLY */
+    junco_engine_info info;
+};
+
+/* Updates peak_anon_bytes, where the system tells the figure. */
+void jn_engine_sample_memory(junco_engine *engine);
+
+junco_status jn_engine_require_model(const junco_engine *engine, junco_error *error);
+
+#endif

@@ -1,0 +1,222 @@
+#include "chat/conversation.h"
+
+#include "base/error.h"
+#include "chat/options.h"
+#include "chat/prompt.h"
+#include "chat/sampling.h"
+#include "generate/generation.h"
+#include "platform/clock.h"
+
+#include <stdlib.h>
+
+struct junco_reply {
+    junco_conversation *conversation;
+    jn_generation generation;
+    /* The history's length before this reply. A chat's message and a place for its answer are added
+     * at the start, so that closing needs no memory. */
+    size_t n_messages;
+    bool is_chat;
+    junco_error failure;
+};
+
+/* Tokens to continue, or else a chat with the message, if it has one. */
+typedef struct request {
+    const junco_token *tokens;
+    size_t n_tokens;
+    bool has_message;
+    junco_role role;
+    jn_str text;
+} request;
+
+/* Under 2^53, so that it survives JSON and JavaScript. */
+static uint64_t random_seed(const void *address)
+{
+    const uint64_t noise = (uint64_t)(jn_clock_seconds() * 1e9) ^ (uint64_t)(uintptr_t)address
+                                                                      << 16;
+    return noise * UINT64_C(0x9E3779B97F4A7C15) >> 11;
+}
+
+static junco_status build_chat_prompt(junco_reply *reply, const request *asked,
+                                      junco_thinking thinking, jn_prompt_end *end,
+                                      junco_error *error)
+{
+    junco_conversation *c = reply->conversation;
+    if (asked->has_message) {
+        JN_TRY(jn_history_add(&c->history, asked->role, asked->text.data, asked->text.size, error));
+    }
+    if (c->history.count == 0) {
+        return jn_fail(error, JUNCO_ERR_ARGUMENT, "the conversation is empty; give it a message");
+    }
+    JN_TRY(jn_prompt_build(&c->engine->bundle, &c->history, thinking, &reply->generation.prompt,
+                           end, error));
+    return jn_history_add(&c->history, JUNCO_ROLE_ASSISTANT, "", 0, error);
+}
+
+static junco_status set_up(junco_reply *reply, const request *asked,
+                           const junco_reply_options *given, junco_error *error)
+{
+    const double start = jn_clock_seconds();
+    junco_conversation *c = reply->conversation;
+    const jn_bundle *bundle = &c->engine->bundle;
+    jn_generation *g = &reply->generation;
+    junco_reply_options o;
+    junco_reply_options_init(&o, sizeof o);
+    JN_TRY(jn_options_take(&o, sizeof o, given, "junco_reply_options", error));
+    JN_TRY(jn_flags_check(o.flags, JUNCO_REPLY_IGNORE_EOS, error));
+    if ((unsigned)o.thinking > JUNCO_THINKING_ON) {
+        return jn_fail(error, JUNCO_ERR_ARGUMENT, "%d is not a JUNCO_THINKING_ value",
+                       (int)o.thinking);
+    }
+    JN_TRY(jn_stops_init(&g->output.stops, o.stop_strings, o.n_stop_strings, error));
+
+    jn_prompt_end end = {.after_thought = true};
+    if (reply->is_chat) {
+        JN_TRY(build_chat_prompt(reply, asked, o.thinking, &end, error));
+        JN_TRY(jn_sequence_check(c->cache.sequence, 0, g->prompt.items, g->prompt.count, error));
+    } else {
+        JN_TRY(jn_sequence_check(c->cache.sequence, 0, asked->tokens, asked->n_tokens, error));
+        if (!jn_tokens_append(&g->prompt, asked->tokens, asked->n_tokens)) {
+            return jn_fail_memory(error, "the prompt");
+        }
+    }
+    /* A model with a switch that the prompt has not turned off opens its thought itself. */
+    const bool thinks = end.in_thought || (bundle->info.can_think && bundle->has_thinking_switch &&
+                                           !end.after_thought);
+    jn_sampling sampling;
+    JN_TRY(jn_sampling_choose(bundle, &o, thinks, &sampling, error));
+    g->stats.seed = o.seed == JUNCO_SEED_RANDOM ? random_seed(reply) : o.seed;
+    JN_TRY(jn_sampler_create(&g->sampler, bundle->info.n_vocab, &sampling, g->stats.seed, error));
+
+    g->cache = &c->cache;
+    g->cancel = &c->cancel;
+    g->max_tokens = o.max_tokens;
+    g->ignore_eos = o.flags & JUNCO_REPLY_IGNORE_EOS;
+    g->n_to_save = c->cache.recurrent && !c->single_turn ? end.n_stable : 0;
+    g->output.tokenizer = bundle->tokenizer;
+    g->output.markers = &bundle->markers;
+    jn_output_begin(&g->output, end.in_thought
+                                    ? JN_SECTION_THOUGHT
+                                    : (end.after_thought ? JN_SECTION_ANSWER : JN_SECTION_OPENING));
+    jn_generation_begin(g);
+    g->stats.first_token_seconds = jn_clock_seconds() - start;
+    return JUNCO_OK;
+}
+
+static junco_status start(junco_reply **out, junco_conversation *conversation, const request *asked,
+                          const junco_reply_options *options, junco_error *error)
+{
+    JN_TRY(jn_conversation_require_idle(conversation, error));
+    junco_reply *reply = calloc(1, sizeof *reply);
+    if (!reply) {
+        return jn_fail_memory(error, "the reply");
+    }
+    atomic_store(&conversation->cancel, false);
+    atomic_fetch_add(&conversation->n_users, 1);
+    conversation->is_busy = true;
+    reply->conversation = conversation;
+    reply->n_messages = conversation->history.count;
+    reply->is_chat = asked->tokens == NULL;
+    const junco_status status = set_up(reply, asked, options, error);
+    if (status != JUNCO_OK) {
+        junco_reply_close(reply);
+        return status;
+    }
+    *out = reply;
+    return JUNCO_OK;
+}
+
+junco_status junco_conversation_send(junco_reply **out, junco_conversation *conversation,
+                                     const junco_message *message,
+                                     const junco_reply_options *options, junco_error *error)
+{
+    JN_REQUIRE(out, error);
+    *out = NULL;
+    JN_REQUIRE(conversation, error);
+    request asked = {0};
+    if (message) {
+        asked = (request){.has_message = true,
+                          .role = message->role,
+                          .text = {message->text.items, message->text.count}};
+    }
+    return start(out, conversation, &asked, options, error);
+}
+
+junco_status junco_conversation_send_text(junco_reply **out, junco_conversation *conversation,
+                                          const char *text, const junco_reply_options *options,
+                                          junco_error *error)
+{
+    JN_REQUIRE(out, error);
+    *out = NULL;
+    JN_REQUIRE(conversation, error);
+    JN_REQUIRE(text, error);
+    const request asked = {.has_message = true, .role = JUNCO_ROLE_USER, .text = jn_str_from(text)};
+    return start(out, conversation, &asked, options, error);
+}
+
+junco_status junco_conversation_complete(junco_reply **out, junco_conversation *conversation,
+                                         const junco_token *tokens, size_t n_tokens,
+                                         const junco_reply_options *options, junco_error *error)
+{
+    JN_REQUIRE(out, error);
+    *out = NULL;
+    JN_REQUIRE(conversation, error);
+    if (!tokens || n_tokens == 0) {
+        return jn_fail(error, JUNCO_ERR_ARGUMENT, "the prompt is empty; give at least one token");
+    }
+    return start(out, conversation, &(request){.tokens = tokens, .n_tokens = n_tokens}, options,
+                 error);
+}
+
+junco_status junco_reply_next(junco_reply *reply, const junco_event **event, junco_error *error)
+{
+    JN_REQUIRE(event, error);
+    *event = NULL;
+    JN_REQUIRE(reply, error);
+    jn_generation *g = &reply->generation;
+    if (reply->failure.status != JUNCO_OK || jn_generation_next(g, &reply->failure) != JUNCO_OK) {
+        if (error) {
+            *error = reply->failure;
+        }
+        return reply->failure.status;
+    }
+    if (g->event.kind == JUNCO_EVENT_END ||
+        (g->event.kind == JUNCO_EVENT_TOKEN && g->stats.n_generated_tokens == 1)) {
+        jn_engine_sample_memory(reply->conversation->engine);
+    }
+    *event = &g->event;
+    return JUNCO_OK;
+}
+
+void junco_reply_cancel(junco_reply *reply)
+{
+    if (reply) {
+        junco_conversation_cancel(reply->conversation);
+    }
+}
+
+static void swap(jn_bytes *a, jn_bytes *b)
+{
+    const jn_bytes first = *a;
+    *a = *b;
+    *b = first;
+}
+
+void junco_reply_close(junco_reply *reply)
+{
+    if (!reply) {
+        return;
+    }
+    junco_conversation *c = reply->conversation;
+    jn_generation *g = &reply->generation;
+    if (reply->is_chat && reply->failure.status == JUNCO_OK && g->stats.n_generated_tokens > 0) {
+        junco_message *answer = &c->history.items[c->history.count - 1];
+        swap(&answer->text, &g->output.answer);
+        swap(&answer->thought, &g->output.thought);
+    } else {
+        jn_history_truncate(&c->history, reply->n_messages);
+    }
+    jn_generation_free(g);
+    free(reply);
+    c->is_busy = false;
+    junco_conversation_close(c);
+}
