@@ -5,10 +5,13 @@ file(GLOB unit_sources CONFIGURE_DEPENDS unit/test_*.c)
 file(GLOB driver_sources CONFIGURE_DEPENDS drivers/*.c)
 file(GLOB fuzz_sources CONFIGURE_DEPENDS fuzz/fuzz_*.c)
 
-add_library(test_support STATIC ${support_sources} ../src/base/error.c)
+add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC . ../src)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC junco_static)
+# The library must run on a thread of 256 KB. Sanitizers make its frames several times larger.
+target_compile_definitions(test_support PUBLIC
+                           STACK_BYTES=$<IF:$<BOOL:${JUNCO_SANITIZE}>,4194304,262144>)
 
 foreach(source IN LISTS driver_sources)
   get_filename_component(name ${source} NAME_WE)
@@ -44,9 +47,7 @@ foreach(source IN LISTS fuzz_sources)
   target_link_libraries(${name} PRIVATE test_support)
 endforeach()
 
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/check_kernels/CMakeLists.txt)
-  add_subdirectory(check_kernels)
-endif()
+add_subdirectory(check_kernels)
 
 # Runs llama.cpp's library for the reference tests and the benchmark.
 add_executable(peer ../tools/peer.c)

@@ -1,0 +1,170 @@
+#include "check_kernels/check.h"
+
+#include "base/array.h"
+#include "base/sizes.h"
+#include "support/random.h"
+
+#include <math.h>
+#include <string.h>
+
+static const jn_kernels *const C = &jn_kernels_c;
+
+static float *copy_of(const float *x, size_t n)
+{
+    return memcpy(guarded(n, sizeof *x), x, n * sizeof *x);
+}
+
+static void check_elementwise(const jn_kernels *k, size_t n, float gate_size)
+{
+    const float *x = guarded_floats(n, 3);
+    const float *gate = guarded_floats(n, gate_size);
+    float *actual = guarded_floats(n, 1);
+    float *expected = copy_of(actual, n);
+    expect_close("sum_squares", &(float){k->sum_squares(x, n)}, &(float){C->sum_squares(x, n)}, 1,
+                 1e-6F);
+    k->blend(actual, 0.3F, x, -1.5F, n);
+    C->blend(expected, 0.3F, x, -1.5F, n);
+    expect_close("blend", actual, expected, n, 1e-6F);
+    for (size_t weighted = 0; weighted < 2; weighted++) {
+        k->scale(actual, x, 0.7F, weighted ? gate : NULL, n);
+        C->scale(expected, x, 0.7F, weighted ? gate : NULL, n);
+        expect_same("scale", actual, expected, n * sizeof *x);
+    }
+    k->sigmoid_gate(actual, x, gate, n);
+    C->sigmoid_gate(expected, x, gate, n);
+    expect_close("sigmoid_gate", actual, expected, n, 1e-6F);
+    k->silu_gate(actual, x, gate, n);
+    C->silu_gate(expected, x, gate, n);
+    expect_close("silu_gate", actual, expected, n, 1e-6F);
+    k->silu_gate(expected, x + n - 1, gate + n - 1, 1);
+    expect_same("silu_gate of one value", expected, actual + n - 1, sizeof *x);
+    release_buffers();
+}
+
+static void check_convolve(const jn_kernels *k, size_t n)
+{
+    const float *rows[JN_CONVOLUTION_TAPS];
+    for (size_t i = 0; i < JN_CONVOLUTION_TAPS; i++) {
+        rows[i] = guarded_floats(n, 2);
+    }
+    const float *taps = guarded_floats(3 * (n + 5) + n, 1);
+    float *actual = guarded_floats(n, 1);
+    float *expected = guarded_floats(n, 1);
+    k->convolve(actual, rows, taps, n + 5, n);
+    C->convolve(expected, rows, taps, n + 5, n);
+    expect_close("convolve", actual, expected, n, 2e-6F);
+    release_buffers();
+}
+
+static void check_to_half(const jn_kernels *k)
+{
+    enum { N = 4096 };
+    float *x = guarded_floats(N, 1);
+    for (size_t i = 0; i < N; i++) { /* every exponent, with many ties among them */
+        x[i] = ldexpf(i % 2 ? x[i] : roundf(x[i] * 4096) / 4096, (int)random_below(48) - 29);
+    }
+    uint16_t *actual = guarded(N, sizeof *actual);
+    uint16_t *expected = guarded(N, sizeof *expected);
+    k->to_half(actual, x, N);
+    C->to_half(expected, x, N);
+    expect_same("to_half", actual, expected, N * sizeof *actual);
+    release_buffers();
+}
+
+static void check_strip_product(const jn_kernels *k, jn_type type, size_t n_rows, size_t depth)
+{
+    void *strip = guarded(depth * JN_STRIP, type == JN_F16 ? 2 : 4);
+    random_weights(strip, type, depth * JN_STRIP, 1);
+    jn_strip_product p = {guarded_floats(n_rows * depth, 1),    depth,   n_rows, strip, depth,
+                          guarded_floats(n_rows * JN_STRIP, 1), JN_STRIP};
+    const float *actual = p.out;
+    (type == JN_F16 ? k->strip_product_f16 : k->strip_product_f32)(&p);
+    p.out = guarded_floats(n_rows * JN_STRIP, 1);
+    (type == JN_F16 ? C->strip_product_f16 : C->strip_product_f32)(&p);
+    expect_close("strip_product", actual, p.out, n_rows * JN_STRIP, 1e-5F);
+    release_buffers();
+}
+
+static void check_exponentiate(const jn_kernels *k, size_t n_visible, float size)
+{
+    enum { LONGEST = 256 };
+    const size_t n = jn_round_up(n_visible, JN_STRIP);
+    float *longer = guarded_floats(LONGEST, size);
+    float *actual = copy_of(longer, n);
+    float *expected = copy_of(longer, n);
+    float results[3][2];
+    results[0][0] = k->exponentiate(actual, n_visible, n, &results[0][1]);
+    results[1][0] = k->exponentiate(longer, n_visible, LONGEST, &results[1][1]);
+    results[2][0] = C->exponentiate(expected, n_visible, n, &results[2][1]);
+    expect_close("exponentiate", actual, expected, n, 4e-7F);
+    expect_close("exponentiate's sum and largest", results[0], results[2], 2, 2e-6F);
+    expect_same("exponentiate with more masked", results[0], results[1], sizeof results[0]);
+    release_buffers();
+}
+
+static void check_delta(const jn_kernels *k, size_t size, size_t n_tokens)
+{
+    const size_t n_state = size * JN_STRIP;
+    const size_t n_values = (n_tokens - 1) * size + JN_STRIP;
+    jn_delta_strip all = {.state = guarded_floats(n_state, 1),
+                          .size = size,
+                          .n_tokens = n_tokens,
+                          .q = guarded_floats(n_tokens * size, 0.15F),
+                          .k = guarded_floats(n_tokens * size, 0.15F),
+                          .v = guarded_floats(n_values, 1),
+                          .decay = guarded_floats(n_tokens, 1),
+                          .beta = guarded_floats(n_tokens, 1),
+                          .out = guarded_floats(n_values, 1)};
+    jn_delta_strip expected = all;
+    jn_delta_strip one = all;
+    expected.state = copy_of(all.state, n_state);
+    expected.out = copy_of(all.out, n_values);
+    one.state = copy_of(all.state, n_state);
+    float *singly = copy_of(all.out, n_values);
+    k->delta(&all);
+    C->delta(&expected);
+    for (size_t t = 0; t < n_tokens; t++) {
+        k->delta(&(jn_delta_strip){one.state, size, 1, one.q + t * size, one.k + t * size,
+                                   one.v + t * size, one.decay + t, one.beta + t,
+                                   singly + t * size});
+    }
+    expect_close("delta's result", all.out, expected.out, n_values, 1e-5F);
+    expect_close("delta's state", all.state, expected.state, n_state, 1e-5F);
+    expect_same("delta's result, a token at a time", singly, all.out, n_values * sizeof *singly);
+    expect_same("delta's state, a token at a time", one.state, all.state, n_state * sizeof *singly);
+    release_buffers();
+}
+
+/* The measure of bandwidth is right only if every word is read. */
+static void check_read(const jn_kernels *k)
+{
+    enum { N = 128 };
+    uint32_t *words = memset(guarded(N, sizeof *words), 0, N * sizeof *words);
+    for (uint32_t i = 0; i < N; words[i++] = 0) {
+        words[i] = i + 1;
+        expect_same("read_flat_out",
+                    &(uint32_t){k->read_flat_out((const uint8_t *)words, N * sizeof *words)},
+                    &words[i], 4);
+    }
+    release_buffers();
+}
+
+void check_floats(const jn_kernels *k)
+{
+    static const size_t sizes[] = {1, 3, 4, 15, 16, 17, 33, 64, 100, 255, 256};
+    for (size_t i = 0; i < JN_COUNT(sizes); i++) {
+        check_elementwise(k, sizes[i], 5);
+        check_elementwise(k, sizes[i], 200);
+        check_exponentiate(k, sizes[i], 3);
+        check_exponentiate(k, sizes[i], 200);
+        check_strip_product(k, JN_F16, JN_TOKEN_TILE * (1 + i % 3), sizes[i]);
+        check_strip_product(k, JN_F32, JN_TOKEN_TILE * (1 + i % 3), sizes[i]);
+    }
+    for (size_t size = JN_STRIP; size <= 128; size *= 2) {
+        check_convolve(k, size);
+        check_delta(k, size, 1);
+        check_delta(k, size, 7);
+    }
+    check_to_half(k);
+    check_read(k);
+}

@@ -1,0 +1,191 @@
+#include "check_kernels/check.h"
+
+#include "base/array.h"
+#include "base/sizes.h"
+#include "formats/blocks.h"
+#include "platform/clock.h"
+#include "support/random.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+
+#define TYPE(name) JN_##name,
+static const jn_type TYPES[] = {JN_QUANTIZED_TYPES(TYPE) JN_FLOAT_TYPES(TYPE)};
+
+typedef struct shape {
+    size_t n_rows, n_blocks, n_tokens;
+    int byte;   /* of every code and scale, to reach the largest sums; or -1 for random ones */
+    float sign; /* then of every input */
+} shape;
+
+static jn_codes *quantized(const jn_kernels *k, const jn_product *p, jn_type type, bool tiled)
+{
+    const size_t n_slabs = jn_divide_up(p->n_columns, JN_SLAB);
+    const size_t stride = tiled ? jn_round_up(p->n_tokens, JN_TOKEN_TILE) : p->n_tokens;
+    jn_codes *codes =
+        memset(guarded(n_slabs * stride, sizeof *codes), 0, n_slabs * stride * sizeof *codes);
+    for (size_t t = 0; t < p->n_tokens; t++) {
+        k->quantize(codes + t, stride, p->floats + t * p->n_columns, p->n_columns,
+                    jn_input_form_of(type));
+    }
+    for (size_t i = 0; tiled && k->interleave && i < n_slabs * stride; i += 2) {
+        k->interleave(codes + i);
+    }
+    return codes;
+}
+
+static jn_product prepare(const jn_kernels *k, jn_product p, jn_type type, bool tiled)
+{
+    const size_t n_held = tiled ? jn_round_up(p.n_tokens, JN_TOKEN_TILE) : p.n_tokens;
+    p.input_stride = p.n_columns;
+    if (jn_input_form_of(type) != JN_INPUT_FLOATS) {
+        p.codes = quantized(k, &p, type, tiled);
+        p.input_stride = n_held;
+    }
+    p.out = guarded(n_held * JN_PANEL_ROWS, sizeof *p.out);
+    p.tile = guarded(JN_TILE_BYTES, 1);
+    return p;
+}
+
+static const float *run(const jn_kernels *k, jn_product p, jn_type type, bool tiled)
+{
+    p = prepare(k, p, type, tiled);
+    (tiled ? k->tiled : k->direct)[type](&p);
+    return p.out;
+}
+
+static jn_product make_product(jn_type type, shape s)
+{
+    const jn_type_info *info = jn_type_find(type);
+    const size_t n_columns = s.n_blocks * (info->block_values == 1 ? 37 : info->block_values);
+    const size_t row_bytes = n_columns / info->block_values * info->block_bytes;
+    uint8_t *weights = guarded(s.n_rows, row_bytes);
+    float *x = guarded_floats(s.n_tokens * n_columns, 1);
+    random_weights(weights, type, s.n_rows * n_columns, 1);
+    if (s.byte >= 0 && info->block_values > 1) {
+        random_factors(memset(weights, s.byte, s.n_rows * row_bytes), type, s.n_rows * n_columns,
+                       1);
+        for (size_t i = 0; i < s.n_tokens * n_columns; i++) {
+            x[i] = s.sign;
+        }
+    }
+    return (jn_product){.weights = weights,
+                        .row_bytes = row_bytes,
+                        .n_rows = s.n_rows,
+                        .n_columns = n_columns,
+                        .floats = x,
+                        .n_tokens = s.n_tokens};
+}
+
+/* In doubles, from the dequantised weights and the unrounded input. Rounding moves an input, whose
+ * size is at most 1, by at most 1/254. */
+static void check_against_doubles(const char *name, const jn_product *p, jn_type type,
+                                  const float *out)
+{
+    float *weights = guarded(p->n_columns, sizeof *weights);
+    const size_t row = p->n_rows - 1;
+    jn_dequantize(weights, type, p->weights + row * p->row_bytes, p->n_columns);
+    double sum = 0;
+    double squares = 0;
+    for (size_t i = 0; i < p->n_columns; i++) {
+        sum += (double)weights[i] * p->floats[i];
+        squares += (double)weights[i] * weights[i];
+    }
+    const double step = jn_input_form_of(type) == JN_INPUT_FLOATS ? 1e-5 : 1.0 / 254;
+    const float error =
+        (float)((out[row] - sum) / (4 * step * sqrt(squares) + 1e-6 * fabs(sum) + 1e-30));
+    expect_close(name, &error, &(float){0}, 1, 1);
+}
+
+static void check_product(const jn_kernels *k, jn_type type, shape s)
+{
+    char name[80];
+    snprintf(name, sizeof name, "%s, %zu rows, %zu blocks, %zu tokens, bytes of %d",
+             jn_type_find(type)->name, s.n_rows, s.n_blocks, s.n_tokens, s.byte);
+    const jn_product p = make_product(type, s);
+    const float *expected = run(&jn_kernels_c, p, type, false);
+    const float *direct = run(k, p, type, false);
+    const float *tiled = run(k, p, type, true);
+    for (size_t at = 0; at < s.n_tokens * JN_PANEL_ROWS; at += JN_PANEL_ROWS) {
+        expect_same(name, tiled + at, direct + at, s.n_rows * sizeof *tiled);
+        if (jn_input_form_of(type) == JN_INPUT_FLOATS) {
+            expect_close(name, direct + at, expected + at, s.n_rows, 1e-5F);
+        } else {
+            expect_same(name, direct + at, expected + at, s.n_rows * sizeof *direct);
+        }
+    }
+    check_against_doubles(name, &p, type, direct);
+    release_buffers();
+}
+
+static void check_quantize(const jn_kernels *k, jn_type type, float size, float odd_one)
+{
+    float *x = guarded_floats(type == JN_Q8_0 ? 608 : 512, size);
+    x[300] = odd_one;
+    const jn_product p = {.floats = x, .n_tokens = 1, .n_columns = type == JN_Q8_0 ? 608 : 512};
+    expect_same("quantize", quantized(k, &p, type, false),
+                quantized(&jn_kernels_c, &p, type, false),
+                jn_divide_up(p.n_columns, JN_SLAB) * sizeof(jn_codes));
+    release_buffers();
+}
+
+void check_products(const jn_kernels *k)
+{
+    static const shape shapes[] = {
+        {64, 2, 8, -1, 0},   {1, 1, 1, -1, 0},     {7, 3, 2, -1, 0},    {17, 9, 5, -1, 0},
+        {40, 8, 3, -1, 0},   {63, 1, 13, -1, 0},   {16, 2, 4, 0xFF, 1}, {16, 2, 4, 0xFF, -1},
+        {16, 2, 4, 0x00, 1}, {16, 2, 4, 0x00, -1}, {16, 2, 4, 0x80, 1}, {16, 2, 4, 0x80, -1},
+        {16, 2, 4, 0x7F, 1}, {16, 2, 4, 0x7F, -1},
+    };
+    for (size_t i = 0; i < JN_COUNT(TYPES); i++) {
+        for (size_t j = 0; j < JN_COUNT(shapes); j++) {
+            check_product(k, TYPES[i], shapes[j]);
+        }
+    }
+    static const float sizes[] = {1, 0, 1e-38F, 1e-20F, 1e30F};
+    static const float odd_ones[] = {0, -300, INFINITY, NAN};
+    for (size_t i = 0; i < JN_COUNT(sizes) * JN_COUNT(odd_ones); i++) {
+        check_quantize(k, JN_Q8_0, sizes[i / JN_COUNT(odd_ones)], odd_ones[i % JN_COUNT(odd_ones)]);
+        check_quantize(k, JN_Q4_K, sizes[i / JN_COUNT(odd_ones)], odd_ones[i % JN_COUNT(odd_ones)]);
+    }
+}
+
+static double best_seconds(jn_product_fn *kernel, const jn_product *p)
+{
+    double best = INFINITY;
+    for (const double start = jn_clock_seconds(); jn_clock_seconds() - start < 0.1;) {
+        const double before = jn_clock_seconds();
+        kernel(p);
+        best = fmin(best, jn_clock_seconds() - before);
+    }
+    return best;
+}
+
+void time_products(const jn_kernels *k)
+{
+    double peak = 0;
+    for (size_t i = 0; i < 100; i++) {
+        const double before = jn_clock_seconds();
+        const double n_macs = (double)k->multiply_flat_out(10000);
+        peak = fmax(peak, n_macs / (jn_clock_seconds() - before));
+    }
+    printf("  int8 peak: %.0f G multiply-adds/s\n", peak / 1e9);
+    for (size_t i = 0; i < JN_COUNT(TYPES); i++) {
+        const jn_type type = TYPES[i];
+        const size_t block_values = jn_type_find(type)->block_values;
+        jn_product p = make_product(
+            type, (shape){JN_PANEL_ROWS, block_values == 1 ? 32 : 1024 / block_values, 256, -1, 0});
+        const jn_product many = prepare(k, p, type, true);
+        p.n_tokens = 1;
+        const jn_product one = prepare(k, p, type, false);
+        const double rate = (double)(many.n_rows * many.n_columns * many.n_tokens) /
+                            best_seconds(k->tiled[type], &many);
+        printf("  %-7s one token %5.1f GB/s; 256 tokens %5.1f G multiply-adds/s, %2.0f%% of the "
+               "peak\n",
+               jn_type_find(type)->name,
+               (double)(p.n_rows * p.row_bytes) / best_seconds(k->direct[type], &one) / 1e9,
+               rate / 1e9, 100 * rate / peak);
+        release_buffers();
+    }
+}

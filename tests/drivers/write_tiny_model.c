@@ -1,0 +1,15 @@
+/* write_tiny_model ARCHITECTURE small|quantised PATH */
+#include "support/tiny_model.h"
+
+int main(int argc, char **argv)
+{
+    if (argc != 4) {
+        return 2;
+    }
+    gguf_writer writer = {0};
+    tiny_model_write(&writer, (tiny_options){.architecture = argv[1],
+                                             .is_small = strcmp(argv[2], "small") == 0});
+    gguf_writer_save(&writer, argv[3]);
+    gguf_writer_free(&writer);
+    return 0;
+}

@@ -1,0 +1,32 @@
+/* Small models with random weights, made in memory. A token's id is its byte, up to the special
+ * ones, and the template is ChatML with a thinking switch. */
+#ifndef TESTS_SUPPORT_TINY_MODEL_H
+#define TESTS_SUPPORT_TINY_MODEL_H
+
+#include "support/gguf_writer.h"
+
+enum {
+    TINY_START = 256, /* <|im_start|> */
+    TINY_END,         /* <|im_end|> */
+    TINY_THINK,       /* <think> */
+    TINY_THOUGHT,     /* </think> */
+    TINY_AB,          /* "ab", the one merge */
+    TINY_VOCAB,
+};
+
+/* A zeroed struct gives a quantised qwen35. */
+typedef struct tiny_options {
+    const char *architecture;
+    bool is_small;             /* F16, and a few kilobytes in all */
+    size_t head_size;          /* of attention */
+    const char *chat_template; /* "" for none */
+    const char *left_out;      /* a key or tensor, so that the test can write its own */
+} tiny_options;
+
+void tiny_model_write(gguf_writer *writer, tiny_options options);
+void tiny_tokenizer_write(gguf_writer *writer, const char *left_out);
+
+/* Finishes the file and opens it on two threads. */
+junco_status tiny_engine_open(junco_engine **out, gguf_writer *writer, junco_error *error);
+
+#endif
