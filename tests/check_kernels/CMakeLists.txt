@@ -18,6 +18,6 @@ if(JUNCO_X86_64 AND SIMDE_INCLUDE_DIR AND NOT JUNCO_SANITIZE)
   set_target_properties(check-emulated-avx512 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
   target_compile_definitions(check-emulated-avx512 PRIVATE JN_EMULATED_AVX512)
   target_link_libraries(check-emulated-avx512 PRIVATE test_support)
-  set_property(SOURCE ${emulated} PROPERTY COMPILE_OPTIONS ${tier_avx2} -O1 -Wno-psabi
+  set_property(SOURCE ${emulated} PROPERTY COMPILE_OPTIONS ${tier_avx2} -O0 -Wno-psabi
                -include ${CMAKE_CURRENT_SOURCE_DIR}/emulated_avx512.h)
 endif()

@@ -53,6 +53,8 @@ static inline int32_t emulated_largest(emulated_ints v)
     return largest;
 }
 
+#undef _mm512_madd_epi16 /* its alias has the wrong parameters */
+#define _mm512_madd_epi16(a, b) simde_mm512_madd_epi16(a, b)
 #undef _mm512_maskz_cvtps_ph
 #define _mm512_cvtph_ps(v) emulated_from_halves(v)
 #define _mm512_maskz_cvtps_ph(all, v, to_nearest) emulated_to_halves(v)

@@ -39,6 +39,15 @@ typedef struct jn_codes {
     };
 } jn_codes;
 
+/* A narrow scale keeps 11 bits, as the F16 scale of a Q8_0 block would, but with a float's range.
+ * That adds a thousandth to the variance of the rounding. In return the codes of later layers fall
+ * as llama.cpp's do, so that comparing logits with it is a sharp test. */
+static inline float jn_narrow_scale(float scale)
+{
+    const float lifted = scale * 8193.0F; /* Veltkamp's split, at 2^13 + 1 */
+    return lifted - (lifted - scale);
+}
+
 /* out[token][row] = the dot product of that row of weights with that token's input. */
 typedef struct jn_product {
     const uint8_t *weights; /* in the file's layout */

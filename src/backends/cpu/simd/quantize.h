@@ -61,7 +61,7 @@ INLINE void quantize_slab(jn_codes *out, const float *x, size_t run)
             out->wide.scale = scales[0];
         } else {
             out->narrow.sums[g] = sums[2 * g] + sums[2 * g + 1];
-            out->narrow.scales[g] = scales[g];
+            out->narrow.scales[g] = jn_narrow_scale(scales[g]);
         }
     }
 }
