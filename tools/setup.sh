@@ -57,6 +57,7 @@ for_slow() {
     for_package
     for_bench
     need git
+    need_file /usr/include/simde/x86/avx512.h libsimde-dev
     need c++ g++
     need clang-22
     need llvm-symbolizer-22 llvm-22

@@ -61,7 +61,11 @@ def source() -> str:
     tables = [
         f"/* Written by tools/unicode_tables.py from Unicode {CLASS_VERSION} (classes) and "
         f"{NORMALIZATION_VERSION} (the rest). */\n",
-        table("Runs of one class: first code point << 8 | class.", "uint32_t CLASS_RUNS", runs(class_of)),
+        table(
+            "Runs of one class: first code point << 8 | class.",
+            "uint32_t CLASS_RUNS",
+            runs(class_of),
+        ),
         table(
             "Likewise for canonical combining classes.",
             "uint32_t COMBINING_RUNS",

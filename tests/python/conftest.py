@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 import assets
-from engines import BUILD, ROOT, built
+from engines import BUILD, ROOT, built, run
 
 
 @pytest.fixture(scope="session")
@@ -38,3 +38,11 @@ def driver(build_dir: Path) -> Callable[[str], Path]:
 def smollm() -> Path:
     """Real weights: SmolLM2-135M-Instruct in Q8_0."""
     return assets.smollm("Q8_0")
+
+
+@pytest.fixture(scope="session")
+def tiny(driver: Callable[[str], Path], tmp_path_factory: pytest.TempPathFactory) -> Path:
+    """A small quantised qwen35 with random weights, whose tokens are bytes."""
+    path = tmp_path_factory.mktemp("models") / "tiny é.gguf"
+    run(driver("write_tiny_model"), "qwen35", "quantised", path)
+    return path

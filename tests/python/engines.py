@@ -28,17 +28,20 @@ def built(path):
     return path
 
 
-def run(*command, env=None, cwd=None, timeout=600):
-    """Runs a program that must succeed. `env` is added to this process's environment."""
+def run(*command, env=None, cwd=None, stdin=b"", status=0, timeout=600):
+    """Runs a program that must exit with `status`, unless that is None.
+
+    `env` is added to this process's environment.
+    """
     result = subprocess.run(
         [str(word) for word in command],
         env=os.environ | {key: str(value) for key, value in (env or {}).items()},
         cwd=cwd,
-        stdin=subprocess.DEVNULL,
+        input=stdin,
         capture_output=True,
         timeout=timeout,
     )
-    if result.returncode != 0:
+    if status is not None and result.returncode != status:
         output = (result.stdout[-4000:] + result.stderr[-8000:]).decode(errors="replace")
         pytest.fail(f"{command[0]} exited with {result.returncode}:\n{output}", pytrace=False)
     return result
@@ -50,12 +53,12 @@ class Junco:
     tier: str | None = None  # the value of JUNCO_CPU
     emulator: tuple[str, ...] = ()
 
-    def run(self, program, *arguments):
+    def run(self, program, *arguments, **keywords):
         env = {"JUNCO_CPU": self.tier} if self.tier else {}
-        return run(*self.emulator, built(self.build / program), *arguments, env=env)
+        return run(*self.emulator, built(self.build / program), *arguments, env=env, **keywords)
 
-    def json(self, *arguments):
-        return json.loads(self.run("junco", *arguments, "--json").stdout)
+    def json(self, *arguments, **keywords):
+        return json.loads(self.run("junco", *arguments, "--json", **keywords).stdout)
 
     def chosen_tier(self, model):
         report = self.run("tests/dump_logits", model, "f16", 1, 0, 1, 0).stderr
@@ -87,10 +90,17 @@ EVERY_TIER = [
 ]
 
 
+# Rounded activations make two engines drift apart by chance. With both held to AVX2, a comparison
+# gives the same figures on every x86 machine.
+PINNED = Junco(tier="avx2" if platform.machine() == "x86_64" else None)
+
+
 def llama_cpp_logits(model, ids, *, repack=False):
     """[position, token], at llama.cpp's most exact: an F32 cache and no flash attention."""
     with tempfile.NamedTemporaryFile() as file:
         settings = ["ctx=512", "kv=0", "fa=0", f"repack={int(repack)}", f"logits={file.name}"]
+        if PINNED.tier:
+            settings.append(f"cpu={assets.libllama().with_name('libggml-cpu-haswell.so')}")
         ids_setting = "ids=" + ",".join(map(str, ids))
         run(built(BUILD / "tests/peer"), assets.libllama(), model, *settings, ids_setting)
         return np.fromfile(file.name, np.float32).reshape(len(ids), -1)

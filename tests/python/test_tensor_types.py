@@ -10,7 +10,7 @@ import pytest
 from gguf import GGMLQuantizationType as TensorType
 
 import convert_model
-from engines import EVERY_TIER, Junco, rms
+from engines import EVERY_TIER, Junco, rms, run
 
 # The byte offsets of a block's F16 scale and, if it has one, its F16 minimum.
 SCALES = {
@@ -20,8 +20,9 @@ SCALES = {
 FLOATS = ["F32", "F16", "BF16"]
 WIDTH, HIDDEN, KV_WIDTH, VOCAB = 256, 768, 128, 331
 IDS = np.random.default_rng(0).integers(0, VOCAB, 45)
-# Rounding an activation to int8 costs about 0.7% of its size, at each of five steps in a row.
-INT8_TOLERANCE = 0.025
+# Rounding an activation to int8 costs about 0.7% of its size, at each of five steps, and the softmax
+# and the gate magnify it.
+INT8_TOLERANCE = 0.03
 FLOAT_TOLERANCE = 1e-5
 
 
@@ -86,6 +87,12 @@ def case(request, tmp_path_factory):
 
 def tolerance(kind):
     return FLOAT_TOLERANCE if kind.name in FLOATS else INT8_TOLERANCE
+
+
+def test_blocks_hold_what_the_package_reads(case, driver):
+    kind, matrices, model, _ = case
+    values = np.frombuffer(run(driver("dump_tensor"), model, "output.weight").stdout, np.float32)
+    assert np.array_equal(values, gguf.dequantize(matrices["output"], kind).ravel())
 
 
 @pytest.mark.parametrize("junco", EVERY_TIER)

@@ -14,7 +14,7 @@ import pytest
 
 import assets
 import shape_model
-from engines import Junco, llama_cpp_logits, rms
+from engines import PINNED, llama_cpp_logits, rms
 
 pytestmark = pytest.mark.slow
 
@@ -34,7 +34,7 @@ def reference(name):
 
 def share_of_allowance(name, model):
     expected, allowed = reference(name)
-    difference = rms(Junco().logits(model, IDS, chunk=32) - expected)
+    difference = rms(PINNED.logits(model, IDS, chunk=32) - expected)
     print(f"RMS difference {difference:.4f}; llama.cpp's own {allowed / 2:.4f}")
     return difference / allowed
 
