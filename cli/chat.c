@@ -32,7 +32,10 @@ static char *read_line(const char *prompt)
         free(line);
         return NULL;
     }
-    line[strcspn(line, "\r\n")] = 0;
+    char *end = strpbrk(line, "\r\n");
+    if (end) {
+        *end = 0;
+    }
     return line;
 }
 
@@ -60,7 +63,7 @@ static void take_turn(settings *s, const session *open, const char *message)
     if (strcmp(message, "/reset") == 0) {
         (void)succeeded(junco_conversation_reset(open->conversation, &error), &error);
     } else if (strcmp(message, "/think") == 0 && !junco_engine_model(open->engine)->can_think) {
-        complain("this model cannot think");
+        report_failure("this model cannot think");
     } else if (strcmp(message, "/think") == 0 || strcmp(message, "/no-think") == 0) {
         s->reply.thinking = message[1] == 't' ? JUNCO_THINKING_ON : JUNCO_THINKING_OFF;
     } else if (message[0] == '/' && !strpbrk(message + 1, " /\n")) {

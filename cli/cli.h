@@ -44,8 +44,11 @@ bool read_text(const char *path, size_t limit, text *out);
 
 /* ---- output.c ---- */
 
-/* Prints "junco: ..." as one line on stderr, and returns false. */
-bool complain(const char *format, ...) __attribute__((format(printf, 1, 2)));
+/* Prints "junco: ..." as one line on stderr. */
+void report_failure(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The same, yielding false. A macro, so that analysers see the value. */
+#define complain(...) (report_failure(__VA_ARGS__), false)
 
 /* True for JUNCO_OK; otherwise complains with the error's message. */
 bool succeeded(junco_status status, const junco_error *error);

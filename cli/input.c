@@ -19,7 +19,7 @@ static bool read_stream(FILE *stream, const char *path, size_t limit, text *out)
         }
         out->data = data;
         out->size += fread(data + out->size, 1, capacity - out->size, stream);
-        data[out->size] = 0;
+        data[out->size] = 0; /* NOLINT(clang-analyzer-security.ArrayBound): at most `capacity` */
         if (ferror(stream)) {
             return complain("cannot read %s: %s", name_of(path), strerror(errno));
         }

@@ -79,7 +79,7 @@ static int dispatch(int argc, char **argv)
         }
         return c->run(&s) ? EXIT_SUCCESS : EXIT_FAILURE;
     }
-    complain("\"%s\" is not a command; see `junco --help`", argv[1]);
+    report_failure("\"%s\" is not a command; see `junco --help`", argv[1]);
     return EXIT_USAGE;
 }
 
@@ -88,7 +88,7 @@ int main(int argc, char **argv)
     (void)signal(SIGPIPE, SIG_IGN);
     const int status = dispatch(argc, argv);
     if ((fflush(stdout) != 0 || ferror(stdout)) && status == EXIT_SUCCESS) {
-        complain("cannot write the output: %s", strerror(errno));
+        report_failure("cannot write the output: %s", strerror(errno));
         return EXIT_FAILURE;
     }
     return status;

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-bool complain(const char *format, ...)
+void report_failure(const char *format, ...)
 {
     char line[1024];
     va_list arguments;
@@ -17,7 +17,6 @@ bool complain(const char *format, ...)
         *c = (char)((unsigned char)*c < ' ' ? ' ' : *c);
     }
     fprintf(stderr, "junco: %s\n", line);
-    return false;
 }
 
 bool succeeded(junco_status status, const junco_error *error)

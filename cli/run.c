@@ -26,8 +26,11 @@ static bool read_prompt(const settings *s, text *prompt)
 static bool parse_ids(const text *prompt, junco_token *ids, size_t *n_ids)
 {
     static const char between[] = "[], \t\n";
-    for (const char *at = prompt->data + strspn(prompt->data, between); *at;
-         at += strspn(at, between)) {
+    for (const char *at = prompt->data; *at;) {
+        if (strchr(between, *at)) {
+            at++;
+            continue;
+        }
         char *end = NULL;
         const long long id = strtoll(at, &end, 10);
         if (*at < '0' || *at > '9' || id > INT32_MAX) {

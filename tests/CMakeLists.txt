@@ -10,8 +10,11 @@ target_include_directories(test_support PUBLIC . ../src)
 target_compile_definitions(test_support PUBLIC _GNU_SOURCE)
 target_link_libraries(test_support PUBLIC junco_static)
 # The library must run on a thread of 256 KB. Sanitizers make its frames several times larger.
-target_compile_definitions(test_support PUBLIC
-                           STACK_BYTES=$<IF:$<BOOL:${JUNCO_SANITIZE}>,4194304,262144>)
+if(JUNCO_SANITIZE)
+  target_compile_definitions(test_support PUBLIC STACK_BYTES=4194304)
+else()
+  target_compile_definitions(test_support PUBLIC STACK_BYTES=262144)
+endif()
 
 foreach(source IN LISTS driver_sources)
   get_filename_component(name ${source} NAME_WE)

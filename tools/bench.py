@@ -85,11 +85,22 @@ def time_peer(s: Setup, repack: int) -> Figures:
         f"ctx={CONTEXT}",
     ]
     if s.llama_bench:
-        sizes = ["-p", s.n_prefill, "-n", s.n_decode, "-t", s.threads, "-r", 1]
+        # Its own warm-up is a whole prompt; eight tokens first give it the same one as junco's.
+        sizes = [
+            "-p",
+            f"8,{s.n_prefill}",
+            "-n",
+            s.n_decode,
+            "-t",
+            s.threads,
+            "-r",
+            1,
+            "--no-warmup",
+        ]
         rows = output_of(
             s.llama_bench, "-m", s.model, *sizes, "-fa", 1, "--repack", repack, "-o", "json"
         )
-        prefill, decode = (row["avg_ts"] for row in rows)
+        prefill, decode = (row["avg_ts"] for row in rows[1:])
     else:
         speeds = output_of(*peer, f"pp={s.n_prefill}", f"tg={s.n_decode}")
         prefill, decode = speeds["prefill_tok_s"], speeds["decode_tok_s"]
@@ -116,10 +127,9 @@ def print_ratios(ours: list[Figures], theirs: dict[int, list[Figures]]) -> None:
         choose: Callable[..., int] = min if name == START else max
         best = choose(medians, key=medians.get)
         ratios = [a[name] / b[name] for a, b in zip(ours, theirs[best], strict=True)]
-        print(
-            f"| {name} | {median(ours, name):.3g} | {medians[best]:.3g}, repacking {'on' if best else 'off'} "
-            f"| {statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f}) |"
-        )
+        peer = f"{medians[best]:.3g}, repacking {'on' if best else 'off'}"
+        spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+        print(f"| {name} | {median(ours, name):.3g} | {peer} | {spread} |")
     print(f"\nPrefill used {median(ours, 'peak'):.0%} of the int8 peak,", end=" ")
     print(f"and decode {median(ours, 'bandwidth'):.0%} of the memory bandwidth.")
 
@@ -168,9 +178,8 @@ def main() -> None:
         reply = output_of(
             *junco(s, "run", "--ids", "-p", ids, "--ctx", CONTEXT, "--ignore-eos", "--json")
         )
-        print(
-            f"Anonymous memory with a full 2K context: {reply['memory']['peak_anon_bytes'] / 1e6:.0f} MB."
-        )
+        megabytes = reply["memory"]["peak_anon_bytes"] / 1e6
+        print(f"Anonymous memory with a full 2K context: {megabytes:.0f} MB.")
 
 
 if __name__ == "__main__":

@@ -24,7 +24,8 @@ def compiled_files(build: Path) -> set[Path]:
 
 
 def findings(build: Path, source: Path) -> str:
-    command = ["clang-tidy-22", "--quiet", f"-p={build}", str(source)]
+    gcc_flags = "--extra-arg=-Wno-ignored-optimization-argument"
+    command = ["clang-tidy-22", "--quiet", gcc_flags, f"-p={build}", str(source)]
     result = subprocess.run(command, capture_output=True, text=True, errors="replace")
     return f"{result.stdout}{result.stderr}{source}: failed\n" if result.returncode else ""
 

@@ -184,7 +184,7 @@ static bool add_merge(jn_vocabulary *v, jn_str text, size_t rank, junco_token *l
     memcpy(joined + left_size, space + 1, text.size - left_size - 1);
     const jn_str whole = {joined, text.size - 1};
     junco_token token = *latest + 1;
-    if ((size_t)token == v->n_tokens || !jn_str_equal(jn_vocabulary_spelling(v, token), whole)) {
+    if ((size_t)token >= v->n_tokens || !jn_str_equal(jn_vocabulary_spelling(v, token), whole)) {
         token = jn_vocabulary_find(v, whole, true);
     }
     if (token == JN_NO_TOKEN) { /* text never makes a special token, but the file is sound */

@@ -9,14 +9,13 @@ else()
 endif()
 
 # qemu has no AVX-512, so machines without it check those tiers on SIMDe. Being named in the link
-# line, these two objects take the place of the library's. They are slow to compile, and are built
-# only on request.
+# line, these two objects take the place of the library's. They are built only on request.
 find_path(SIMDE_INCLUDE_DIR simde/x86/avx512.h)
 if(JUNCO_X86_64 AND SIMDE_INCLUDE_DIR AND NOT JUNCO_SANITIZE)
   set(emulated ../../src/backends/cpu/tier_avx512.c ../../src/backends/cpu/tier_vnni.c)
   add_executable(check-emulated-avx512 EXCLUDE_FROM_ALL main.c ${checks} ${emulated})
   set_target_properties(check-emulated-avx512 PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-  target_compile_definitions(check-emulated-avx512 PRIVATE JN_EMULATED_AVX512)
+  target_compile_definitions(check-emulated-avx512 PRIVATE JN_EMULATED_AVX512 JN_COMPACT_KERNELS)
   target_link_libraries(check-emulated-avx512 PRIVATE test_support)
   set_property(SOURCE ${emulated} PROPERTY COMPILE_OPTIONS ${tier_avx2} -O0 -Wno-psabi
                -include ${CMAKE_CURRENT_SOURCE_DIR}/emulated_avx512.h)

@@ -1,9 +1,9 @@
 /* A GGUF file, from its header through to the first tokens of a reply. */
+#include "fuzz/target.h"
+
 #include "junco.h"
 
 #include <stdlib.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

@@ -1,10 +1,10 @@
 /* A chat template. Whatever it renders must be valid UTF-8. */
+#include "fuzz/target.h"
+
 #include "base/utf8.h"
 #include "text/jinja/jinja.h"
 
 #include <stdlib.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {

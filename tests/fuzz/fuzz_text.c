@@ -1,12 +1,12 @@
 /* Any bytes as text. Every rule must split them, and decoding must give back their normal form. */
+#include "fuzz/target.h"
+
 #include "support/tiny_model.h"
 #include "text/split.h"
 #include "text/tokenizer.h"
 #include "text/unicode.h"
 
 #include <stdlib.h>
-
-int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 
 static void require(bool holds)
 {

@@ -136,7 +136,7 @@ EXPRESSIONS = r"""
 1 < 2 <= 2, 1 == 1.0, 'a' < 'b', [1, 2] < [1, 3], (1,) != [1], {'a': 1, 'b': 2} == {'b': 2, 'a': 1}
 0 or '' or 'x', 1 and [], not 1 in [1], 'a' not in 'bc', 'k' in {'k': 0}, 1 in missing, none, ()
 'a' if false, 'b' if 0 else 'c' if 1 else 'd', missing ~ 1 ~ none, 'a' 'b', [0] * 2 + [1], 'ab' * 2
-'\x41\u00e9\U0001F426\101\q\'', "it's", 'say "\n"', 'both \' "', '\xa0\u2028\x7f'
+'\x41\u00e9\U0001F426\101\'', "it's", 'say "\n"', 'both \' "', '\xa0\u2028\x7f'
 s[1], s[-1], s[99], s[1:3], s[::-1], s[-2:], s[5:1:-2], l[::2], l[9:], l[-9:1], l.0, d.b.1, d['a']
 s.strip('a🐦'), s.split('é'), ' a  b c '.split(None, 1), 'a.b.c'.rsplit('.', 1), s.find('c'), s.rfind('z')
 s.replace('é', '--', 1), s.startswith(('x', 'a')), s.endswith('🐦'), s.count('é'), 'a\r\nb\n'.splitlines()

@@ -20,8 +20,8 @@ SCALES = {
 FLOATS = ["F32", "F16", "BF16"]
 WIDTH, HIDDEN, KV_WIDTH, VOCAB = 256, 768, 128, 331
 IDS = np.random.default_rng(0).integers(0, VOCAB, 45)
-# Rounding an activation to int8 costs about 0.7% of its size, at each of five steps, and the softmax
-# and the gate magnify it.
+# Rounding an activation to int8 costs about 0.7% of its size, at each of five steps, and the
+# softmax and the gate magnify it.
 INT8_TOLERANCE = 0.03
 FLOAT_TOLERANCE = 1e-5
 

@@ -37,7 +37,8 @@ static void quantize(jn_codes *out, size_t stride, const float *x, size_t n, jn_
         memcpy(slab, x + done, jn_min(JN_SLAB, n - done) * sizeof *x);
         if (form == JN_INPUT_NARROW) {
             for (size_t g = 0; g < 8; g++) {
-                out->narrow.scales[g] = jn_narrow_scale(quantize_run(out->codes + 32 * g, slab + 32 * g, 32));
+                out->narrow.scales[g] =
+                    jn_narrow_scale(quantize_run(out->codes + 32 * g, slab + 32 * g, 32));
                 out->narrow.sums[g] = sum_codes(out->codes + 32 * g, 32);
             }
             continue;

@@ -13,8 +13,14 @@
 
 /* Kernels take the tensor type and small counts as constant arguments, and need both of these for
  * the constants to fold. */
+#ifdef JN_COMPACT_KERNELS /* for sanitizers and emulation, where folding takes minutes to compile  \
+                           */
+#define INLINE static inline
+#define UNROLL
+#else
 #define INLINE static inline __attribute__((always_inline))
 #define UNROLL _Pragma("GCC unroll 32")
+#endif
 #define NO_UNROLL _Pragma("GCC unroll 1")
 
 enum { WORDS = VECTOR_BYTES / 4 };
