@@ -20,6 +20,7 @@ CODE_POINTS = range(0x110000)
 HANGUL_SYLLABLES = range(0xAC00, 0xD7A4)
 # As jn_char_class numbers them.
 CLASSES = {"Lu": 1, "Lt": 1, "Ll": 2, "Lm": 3, "Lo": 3, "M": 4, "N": 5, "Z": 6}
+NEW_NUMBER = 7
 CONTROL_SPACES = (9, 10, 11, 12, 13, 0x85)
 
 
@@ -48,7 +49,8 @@ def source() -> str:
 
     def class_of(code: int) -> int:
         name = "Z" if code in CONTROL_SPACES else classes.category(chr(code))
-        return CLASSES.get(name, CLASSES.get(name[0], 0))
+        is_new_number = name == "Cn" and normal.category(chr(code))[0] == "N"
+        return NEW_NUMBER if is_new_number else CLASSES.get(name, CLASSES.get(name[0], 0))
 
     parts = {
         code: [*(int(part, 16) for part in mapping.split()), 0][:2]

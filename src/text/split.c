@@ -4,14 +4,15 @@
 
 /* Sets of classes. CR and LF have one of their own. */
 enum {
-    OTHER = 1 << JN_CHAR_OTHER,
+    NEW_NUMBER = 1 << JN_CHAR_NEW_NUMBER,
+    OTHER = 1 << JN_CHAR_OTHER | NEW_NUMBER,
     UPPER = 1 << JN_CHAR_UPPER,
     LOWER = 1 << JN_CHAR_LOWER,
     CASELESS = 1 << JN_CHAR_CASELESS,
     MARK = 1 << JN_CHAR_MARK,
     NUMBER = 1 << JN_CHAR_NUMBER,
     BLANK = 1 << JN_CHAR_SPACE,
-    NEWLINE = BLANK << 1,
+    NEWLINE = NEW_NUMBER << 1,
     LETTER = UPPER | LOWER | CASELESS,
     SPACE = BLANK | NEWLINE,
 };
@@ -91,12 +92,13 @@ static size_t match_spaces(jn_str text, size_t at, bool to_newline, unsigned sto
 /* SmolLM first cuts out each digit. */
 static size_t split_gpt2(jn_str text, size_t at, bool lone_digits)
 {
-    size_t end = lone_digits ? take_one(text, at, NUMBER) : at;
+    const unsigned lone = lone_digits ? NUMBER | NEW_NUMBER : 0;
+    size_t end = take_one(text, at, lone);
     end = end > at ? end : match_contraction(text, at, false);
     end = end ? end : match_spaced_run(text, at, LETTER);
     end = end || lone_digits ? end : match_spaced_run(text, at, NUMBER);
-    end = end ? end : match_spaced_run(text, at, OTHER | MARK);
-    return end ? end : match_spaces(text, at, false, lone_digits ? NUMBER : 0);
+    end = end ? end : match_spaced_run(text, at, (OTHER | MARK) & ~lone);
+    return end ? end : match_spaces(text, at, false, lone);
 }
 
 /* [upper or caseless]*[lower or caseless]+, where marks count as caseless. */

@@ -65,7 +65,8 @@ INLINE vint dot32(const vint codes[2], const int8_t *x, bool is_signed)
 INLINE vint add_times_short(vint sum, vint dot, vint shorts, size_t index)
 {
     const int16x8_t all = (int16x8_t)shorts;
-    const int32x4_t four = index < 4 ? vmovl_s16(vget_low_s16(all)) : vmovl_high_s16(all);
+    int32x4_t four = index < 4 ? vmovl_s16(vget_low_s16(all)) : vmovl_high_s16(all);
+    PIN(four); /* or Clang widens each scale by itself */
     return BY_LANE(vmlaq_laneq_s32, index % 4, sum, dot, four);
 }
 
