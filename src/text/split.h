@@ -1,5 +1,5 @@
 /* Cutting text into the words within which byte-level BPE merges. Each rule does what a family's
- * regular expression does, in linear time and without recursion. docs/tokenizers.md lists them. */
+ * regular expression does, in linear time and without recursion. docs/text.md lists them. */
 #ifndef JN_TEXT_SPLIT_H
 #define JN_TEXT_SPLIT_H
 

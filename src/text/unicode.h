@@ -12,7 +12,7 @@ typedef enum jn_char_class {
     JN_CHAR_CASELESS = 3, /* Lm and Lo */
     JN_CHAR_MARK = 4,
     JN_CHAR_NUMBER = 5,
-    JN_CHAR_SPACE = 6, /* White_Space */
+    JN_CHAR_SPACE = 6,      /* White_Space */
     JN_CHAR_NEW_NUMBER = 7, /* too new for the reference's patterns, but not its digit splitter */
 } jn_char_class;
 

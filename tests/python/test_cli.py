@@ -18,8 +18,8 @@ junco = Junco()
 
 
 def test_the_answer_goes_to_stdout_and_the_timings_to_stderr(cli, smollm):
-    result = run(cli, "run", smollm, "-p", FRANCE, "--temp", 0, "--stop", " It")
-    assert result.stdout == b"The capital of France is Paris.\n"
+    result = run(cli, "run", smollm, "-p", FRANCE, "--temp", 0, "--stop", "ris.")
+    assert result.stdout == b"The capital of France is Pa\n"
     assert result.stderr.startswith(b"[cpu ")
     assert result.stderr.count(b"\n") == 1
 

@@ -4,7 +4,7 @@ import platform
 
 import pytest
 
-from engines import BUILD, Junco, arm64, run
+from engines import BUILD, PINNED, Junco, arm64, run
 
 pytestmark = pytest.mark.slow
 on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the x86 build")
@@ -22,7 +22,7 @@ on_x86 = pytest.mark.skipif(platform.machine() != "x86_64", reason="needs the x8
 )
 def test_each_cpu_gets_its_tier_and_generates(junco, tier, tiny):
     options = ["run", tiny, "-p", "Hello", "-n", 4, "--temp", 0, "--top-logits", 1, "--ignore-eos"]
-    reply, native = junco.json(*options), Junco().json(*options)
+    reply, native = junco.json(*options), PINNED.json(*options)
     assert (reply["cpu_tier"], len(reply["tokens"])) == (tier, 4)
     assert reply["top_logits"][0][0][1] == pytest.approx(native["top_logits"][0][0][1], abs=0.1)
 

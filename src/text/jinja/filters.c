@@ -369,11 +369,12 @@ static jn_value indent(jn_render *r, const jn_value *self, const jn_arguments *a
     jn_value text = jn_to_string(r, self);
     jn_add_text(r, &text, "\n");
     const jn_value lines = call_method(r, "splitlines", &text, NULL);
+    const bool indents_blank = flag(arguments, 2, "blank");
     jn_value out = jn_empty_string();
     for (size_t i = 0; i < lines.list.count && jn_spend(r, 1); i++) {
         const jn_marked line = lines.list.items[i].string;
         jn_add_text(r, &out, i ? "\n" : "");
-        if (i ? line.size || flag(arguments, 2, "blank") : flag(arguments, 1, "first")) {
+        if (i ? line.size || indents_blank : flag(arguments, 1, "first")) {
             jn_add_marked(r, &out, margin.string);
         }
         jn_add_marked(r, &out, line);
@@ -432,7 +433,8 @@ jn_value jn_apply_filter(jn_render *r, jn_str name, const jn_value *input,
         return jn_render_fail(r, JUNCO_ERR_UNSUPPORTED, "junco does not have the filter \"%.*s\"",
                               JN_STR_ARGS(name));
     }
-    if (!jn_spend(r, 4) || !jn_descend(r)) { /* `map` may call `map` */
+    if (!jn_spend(r, 4 + arguments->named.dict.count) ||
+        !jn_descend(r)) { /* `map` may call `map` */
         return (jn_value){0};
     }
     const jn_value result = filter->call(r, input, arguments);

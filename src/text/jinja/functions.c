@@ -42,7 +42,7 @@ bool jn_apply_test(jn_render *r, jn_str name, const jn_value *input, const jn_ar
     if (jn_str_is(name, "true") || jn_str_is(name, "false")) {
         return input->kind == JN_VALUE_BOOL && input->integer == (name.data[0] == 't');
     }
-    (void)jn_spend(r, 4);
+    (void)jn_spend(r, 4 + arguments->named.dict.count);
     const jn_value other = jn_argument(arguments, 0, "other");
     for (size_t i = 0; i < 3 * JN_COUNT(COMPARISONS); i++) {
         if (jn_str_is(name, COMPARISONS[i / 3][i % 3])) {

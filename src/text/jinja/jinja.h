@@ -1,5 +1,5 @@
 /* A bounded interpreter for chat templates, which renders them as Jinja2 does when Hugging Face
- * transformers sets it up. docs/templates.md lists the constructs and the limits. */
+ * transformers sets it up. docs/text.md lists the constructs and the limits. */
 #ifndef JN_TEXT_JINJA_JINJA_H
 #define JN_TEXT_JINJA_JINJA_H
 

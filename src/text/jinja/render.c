@@ -30,7 +30,7 @@ static scope *open_scope(jn_render *r, scope *parent)
 
 static jn_value *find_variable(jn_render *r, const scope *s, jn_str name)
 {
-    (void)jn_spend(r, s->count / 8 * (1 + name.size / 64));
+    (void)jn_spend(r, s->count * (8 + name.size) / 64);
     return jn_dict_find(&(jn_value){.dict = {s->variables, s->count}}, name);
 }
 
