@@ -22,11 +22,12 @@ static bool read_prompt(const settings *s, text *prompt)
            complain("the prompt is empty; give it with -p TEXT, -f FILE or a pipe");
 }
 
-/* Takes what `junco tokenize` prints, or numbers with commas or spaces between them. */
+/* Takes what `junco tokenize` prints, or numbers with commas or spaces between them. `ids` has
+ * room for one in every two bytes, and one more. */
 static bool parse_ids(const text *prompt, junco_token *ids, size_t *n_ids)
 {
     static const char between[] = "[], \t\n";
-    for (const char *at = prompt->data; *at;) {
+    for (const char *at = prompt->data; *at && *n_ids <= prompt->size / 2;) {
         if (strchr(between, *at)) {
             at++;
             continue;
