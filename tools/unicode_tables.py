@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Write src/text/unicode_tables.inc from the Unicode Character Database.
 
-Hugging Face `tokenizers` classes characters by one version of Unicode and normalises by another,
-both newer than Debian's, so each comes from that version of the unicodedata2 package.
+Hugging Face `tokenizers` takes its classes, its normalisation and its digits from three versions
+of Unicode, all newer than Debian's. So each comes from that version of unicodedata2.
 """
 
 import importlib.util
@@ -14,7 +14,7 @@ from typing import Any
 
 import assets
 
-CLASS_VERSION, NORMALIZATION_VERSION = "16.0.0", "17.0.0"
+CLASS_VERSION, NORMALIZATION_VERSION, DIGIT_VERSION = "16.0.0", "17.0.0", "18.0.0"
 OUTPUT = Path(__file__).resolve().parents[1] / "src/text/unicode_tables.inc"
 CODE_POINTS = range(0x110000)
 HANGUL_SYLLABLES = range(0xAC00, 0xD7A4)
@@ -46,10 +46,11 @@ def table(comment: str, declaration: str, values: Iterable[int]) -> str:
 
 def source() -> str:
     classes, normal = database(CLASS_VERSION), database(NORMALIZATION_VERSION)
+    digits = database(DIGIT_VERSION)
 
     def class_of(code: int) -> int:
         name = "Z" if code in CONTROL_SPACES else classes.category(chr(code))
-        is_new_number = name == "Cn" and normal.category(chr(code))[0] == "N"
+        is_new_number = name == "Cn" and digits.category(chr(code))[0] == "N"
         return NEW_NUMBER if is_new_number else CLASSES.get(name, CLASSES.get(name[0], 0))
 
     parts = {
@@ -61,8 +62,8 @@ def source() -> str:
     }
     composed = [code for code in parts if normal.normalize("NFC", chr(code)) == chr(code)]
     tables = [
-        f"/* Written by tools/unicode_tables.py from Unicode {CLASS_VERSION} (classes) and "
-        f"{NORMALIZATION_VERSION} (the rest). */\n",
+        f"/* Written by tools/unicode_tables.py from Unicode {CLASS_VERSION} (classes), "
+        f"{DIGIT_VERSION} (digits) and\n * {NORMALIZATION_VERSION} (the rest). */\n",
         table(
             "Runs of one class: first code point << 8 | class.",
             "uint32_t CLASS_RUNS",

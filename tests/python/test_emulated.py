@@ -42,5 +42,6 @@ def test_real_weights_answer_on_arm(smollm):
 def test_the_avx512_kernels_pass_the_checker():
     if b"skipped" not in Junco().run("junco-check-kernels", "avx512", "vnni", status=None).stdout:
         pytest.skip("this CPU runs them itself, and the checker has seen them")
+    run("cmake", BUILD)  # SIMDe may have been installed since the build was configured
     run("cmake", "--build", BUILD, "--target", "check-emulated-avx512")
     Junco().run("tests/check_kernels/check-emulated-avx512", "avx512", "vnni")
