@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-enum { MAX_REPEATS = 100, WARM_UP_TOKENS = 8 };
+enum { WARM_UP_TOKENS = 8 };
 
 typedef struct bench {
     const settings *s;

@@ -6,7 +6,7 @@
 
 #include <stdio.h>
 
-enum { EXIT_USAGE = 2 };
+enum { EXIT_USAGE = 2, MAX_REPEATS = 100 };
 
 typedef enum command { RUN = 1, TOKENIZE = 2, INSPECT = 4, PERPLEXITY = 8, BENCH = 16 } command;
 

@@ -56,7 +56,7 @@ static const option OPTIONS[] = {
     {BENCH, 'p', "prefill", SIZE, AT(n_prefill), 0, MANY, "N", "time a prompt of N tokens (default 512)"},
     {BENCH, 'n', "decode", SIZE, AT(n_decode), 0, MANY, "N", "time N decoded tokens (default 64)"},
     {BENCH, 'd', "depth", SIZE, AT(depth), 0, MANY, "N", "start each with N tokens in the cache"},
-    {BENCH, 'r', "repeats", SIZE, AT(n_repeats), 1, 100, "N", "report the median of N runs (default 1)"},
+    {BENCH, 'r', "repeats", SIZE, AT(n_repeats), 1, MAX_REPEATS, "N", "report the median of N runs (default 1)"},
     {BENCH, 0, "no-limits", FLAG, AT(no_limits), 0, 0, "", "do not measure the machine"},
     {COMPUTING, 't', "threads", SIZE, AT(engine.n_threads), 1, JUNCO_MAX_THREADS, "N", "default: one for each core that is not small"},
     {COMPUTING, 0, "chunk", SIZE, AT(conversation.chunk_tokens), 1, JUNCO_MAX_CHUNK_TOKENS, "N", "read a prompt N tokens at a time (default 256)"},

@@ -51,9 +51,10 @@ static int by_rank(const void *first, const void *second)
 /* Candidates gather in room for twice as many as are wanted, and are sorted whenever that fills. */
 static void record_top_logits(view *v, const float *logits)
 {
+    const size_t n_vocab = junco_engine_model(v->open->engine)->n_vocab;
     size_t n = 0;
     bool has_floor = false;
-    for (size_t i = 0; i < junco_engine_model(v->open->engine)->n_vocab; i++) {
+    for (size_t i = 0; i < n_vocab; i++) {
         v->top[n] = (ranked){(junco_token)i, logits[i]};
         n += !has_floor || by_rank(&v->top[n], &v->top[v->n_top - 1]) < 0;
         if (n == 2 * v->n_top) {

@@ -10,6 +10,7 @@ enum {
     JN_SEGMENT_TOKENS = 256, /* the cache of keys and values grows by this many */
     JN_MAX_HEAD_SIZE = 512,
     JN_MAX_DELTA_HEAD_SIZE = 256,
+    JN_CONVOLUTION_TAPS = 4, /* before the delta rule */
 };
 
 typedef struct jn_matrix {

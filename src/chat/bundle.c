@@ -62,8 +62,7 @@ static junco_status load_tokenizer(jn_bundle *b, junco_error *error)
         b->info.n_vocab = tokenizer->n_tokens;
     } else if (tokenizer->n_tokens > b->info.n_vocab) {
         return jn_fail(error, JUNCO_ERR_FORMAT,
-                       "the tokenizer has %zu tokens but the model only %zu; the file is damaged "
-                       "or was converted wrongly, so get it again",
+                       "the tokenizer has %zu tokens but the model only %zu; " JN_DAMAGED,
                        tokenizer->n_tokens, b->info.n_vocab);
     }
     b->info.bos_token = tokenizer->add_bos ? tokenizer->bos : JN_NO_TOKEN;

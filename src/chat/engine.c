@@ -4,6 +4,7 @@
 #include "chat/options.h"
 #include "platform/clock.h"
 #include "platform/memory.h"
+#include "runtime/sequence.h"
 
 #include <stdlib.h>
 
@@ -196,14 +197,10 @@ junco_status junco_engine_detokenize(const junco_engine *engine, const junco_tok
     *text = NULL;
     *size = 0;
     JN_REQUIRE(engine, error);
-    for (size_t i = 0; i < n_tokens; i++) {
+    if (n_tokens > 0) {
         JN_REQUIRE(tokens, error);
-        if (tokens[i] < 0 || (size_t)tokens[i] >= engine->bundle.info.n_vocab) {
-            return jn_fail(error, JUNCO_ERR_ARGUMENT,
-                           "token id %d is outside the vocabulary; use ids from 0 to %zu",
-                           (int)tokens[i], engine->bundle.info.n_vocab - 1);
-        }
     }
+    JN_TRY(jn_check_ids(tokens, n_tokens, engine->bundle.info.n_vocab, error));
     jn_bytes out = {0};
     bool ok = jn_bytes_append(&out, "", 0);
     for (size_t i = 0; ok && i < n_tokens; i++) {

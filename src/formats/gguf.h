@@ -90,6 +90,9 @@ static inline jn_str jn_gguf_next_string(const uint8_t **cursor)
     return text;
 }
 
+/* The end of the message about a file that is well formed but contradicts itself. */
+#define JN_DAMAGED "the file is damaged or was converted wrongly, so get it again"
+
 typedef enum jn_gguf_need { JN_OPTIONAL, JN_REQUIRED } jn_gguf_need;
 
 /* Typed scalars. A missing optional key leaves `*out` alone. A missing required key, another

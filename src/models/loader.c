@@ -6,8 +6,6 @@
 
 #include <stdio.h>
 
-#define DAMAGED "the file is damaged or was converted wrongly, so get it again"
-
 typedef struct name_buffer {
     char text[96];
 } name_buffer;
@@ -15,9 +13,10 @@ typedef struct name_buffer {
 void jn_load_check(jn_loader *loader, bool holds, junco_status status, const char *problem)
 {
     if (!holds && loader->status == JUNCO_OK) {
-        loader->status = jn_fail(
-            loader->error, status, "%s; %s", problem,
-            status == JUNCO_ERR_FORMAT ? DAMAGED : "junco cannot run that, so use another model");
+        loader->status =
+            jn_fail(loader->error, status, "%s; %s", problem,
+                    status == JUNCO_ERR_FORMAT ? JN_DAMAGED
+                                               : "junco cannot run that, so use another model");
     }
 }
 
@@ -65,7 +64,7 @@ static junco_status read_per_layer(const jn_gguf_value *value, size_t max, int64
         *out = item ? item : *out;
     }
     return *out ? JUNCO_OK
-                : jn_fail(error, JUNCO_ERR_FORMAT, "%.*s is not a size from 1 to %zu; " DAMAGED,
+                : jn_fail(error, JUNCO_ERR_FORMAT, "%.*s is not a size from 1 to %zu; " JN_DAMAGED,
                           JN_STR_ARGS(value->key), max);
 }
 
@@ -124,7 +123,7 @@ static junco_status check_tensor(const jn_gguf_tensor *t, const char *name, size
                                  size_t n_rows, junco_error *error)
 {
     if (!t) {
-        return jn_fail(error, JUNCO_ERR_FORMAT, "tensor %s is missing; " DAMAGED, name);
+        return jn_fail(error, JUNCO_ERR_FORMAT, "tensor %s is missing; " JN_DAMAGED, name);
     }
     if (!jn_type_find(t->type)->runs) {
         return jn_fail(error, JUNCO_ERR_UNSUPPORTED,
@@ -135,7 +134,7 @@ static junco_status check_tensor(const jn_gguf_tensor *t, const char *name, size
     if (t->dims[0] != n_columns || t->dims[1] != n_rows || t->dims[2] != 1 || t->dims[3] != 1) {
         return jn_fail(error, JUNCO_ERR_FORMAT,
                        "tensor %s is [%zu, %zu, %zu, %zu], but the model's settings make it [%zu, "
-                       "%zu]; " DAMAGED,
+                       "%zu]; " JN_DAMAGED,
                        name, t->dims[0], t->dims[1], t->dims[2], t->dims[3], n_columns, n_rows);
     }
     return JUNCO_OK;

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-static const jn_activation STREAM = {JN_BUFFER_STREAM, 0};
-
 typedef struct attention {
     jn_norm norm;           /* [d_model] */
     jn_weight q;            /* [n_heads * head_size, d_model], twice the rows if gated */
@@ -28,11 +26,11 @@ static void run_attention(jn_ops *ops, const void *weights, jn_stage stage)
     if (stage == JN_STAGE_PROJECT) {
         const jn_projection qkv[] = {
             {&a->q, a->inputs.q}, {&a->k, a->inputs.k}, {&a->v, a->inputs.v}};
-        jn_project(ops, STREAM, a->norm, qkv, 3);
+        jn_project(ops, JN_STREAM, a->norm, qkv, 3);
     } else if (stage == JN_STAGE_MIX) {
         jn_attend(ops, a->mixed, &a->inputs, a->q_norm, a->k_norm, a->cache);
     } else {
-        jn_project_add(ops, STREAM, a->mixed, &a->output);
+        jn_project_add(ops, JN_STREAM, a->mixed, &a->output);
     }
 }
 
@@ -40,8 +38,8 @@ static void run_mlp(jn_ops *ops, const void *weights, jn_stage stage)
 {
     const mlp *m = weights;
     (void)stage;
-    jn_project_gated(ops, m->hidden, STREAM, m->norm, &m->gate, &m->up);
-    jn_project_add(ops, STREAM, m->hidden, &m->down);
+    jn_project_gated(ops, m->hidden, JN_STREAM, m->norm, &m->gate, &m->up);
+    jn_project_add(ops, JN_STREAM, m->hidden, &m->down);
 }
 
 /* What every angle is divided by. */

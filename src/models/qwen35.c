@@ -2,10 +2,6 @@
  * docs/models.md has the mathematics and the file's layout. */
 #include "models/parts.h"
 
-enum { N_TAPS = 4 };
-
-static const jn_activation STREAM = {JN_BUFFER_STREAM, 0};
-
 typedef struct delta_net {
     jn_norm norm;          /* [d_model] */
     jn_weight qkv;         /* [channels, d_model] */
@@ -26,24 +22,25 @@ static void run_delta_net(jn_ops *ops, const void *weights, jn_stage stage)
                                         {&d->gate, d->inputs.gate},
                                         {&d->alpha, d->inputs.alpha},
                                         {&d->beta, d->inputs.beta}};
-        jn_project(ops, STREAM, d->norm, inputs, 4);
+        jn_project(ops, JN_STREAM, d->norm, inputs, 4);
     } else if (stage == JN_STAGE_MIX) {
         jn_delta_rule(ops, d->mixed, &d->inputs, &d->rule, d->state);
     } else {
-        jn_project_add(ops, STREAM, d->mixed, &d->output);
+        jn_project_add(ops, JN_STREAM, d->mixed, &d->output);
     }
 }
 
 /* The file keeps each channel's taps together, and the operation each tap's channels. */
 static const float *load_taps(jn_loader *loader, size_t n_channels)
 {
-    float *taps = jn_load_floats(loader, "ssm_conv1d.weight", JN_REQUIRED, N_TAPS, n_channels);
+    float *taps =
+        jn_load_floats(loader, "ssm_conv1d.weight", JN_REQUIRED, JN_CONVOLUTION_TAPS, n_channels);
     const jn_arena_mark mark = jn_arena_tell(&loader->model->arena);
-    float *by_channel = jn_load_memory(loader, N_TAPS * n_channels, sizeof *taps);
+    float *by_channel = jn_load_memory(loader, JN_CONVOLUTION_TAPS * n_channels, sizeof *taps);
     if (taps && by_channel) {
-        memcpy(by_channel, taps, N_TAPS * n_channels * sizeof *taps);
-        for (size_t i = 0; i < N_TAPS * n_channels; i++) {
-            taps[i % N_TAPS * n_channels + i / N_TAPS] = by_channel[i];
+        memcpy(by_channel, taps, JN_CONVOLUTION_TAPS * n_channels * sizeof *taps);
+        for (size_t i = 0; i < JN_CONVOLUTION_TAPS * n_channels; i++) {
+            taps[i % JN_CONVOLUTION_TAPS * n_channels + i / JN_CONVOLUTION_TAPS] = by_channel[i];
         }
     }
     jn_arena_rewind(&loader->model->arena, mark);
@@ -98,7 +95,9 @@ static void load_delta_shape(jn_loader *loader)
                       s->head_size % 32 == 0,
                   JUNCO_ERR_UNSUPPORTED,
                   "the delta rule's heads are not square, with a multiple of 32 a side");
-    jn_load_check(loader, jn_load_size(loader, "ssm.conv_kernel", N_TAPS, JN_MAX_WIDTH) == N_TAPS,
+    jn_load_check(loader,
+                  jn_load_size(loader, "ssm.conv_kernel", JN_CONVOLUTION_TAPS, JN_MAX_WIDTH) ==
+                      JN_CONVOLUTION_TAPS,
                   JUNCO_ERR_UNSUPPORTED, "ssm.conv_kernel is not 4");
     const jn_gguf_value *reordered = jn_load_value(loader, "ssm.v_head_reordered");
     int64_t is_reordered = 1;

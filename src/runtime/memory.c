@@ -46,8 +46,7 @@ bool jn_run_memory_reserve(jn_run_memory *memory, const jn_model *model, size_t 
                            size_t n_logits, size_t n_cached)
 {
     for (size_t i = 0; i < JN_N_BUFFERS; i++) {
-        /* An odd number of cache lines, so that one column of many rows spreads over the sets. */
-        memory->strides[i] = jn_round_up(model->widths[i], 32) + 16;
+        memory->strides[i] = jn_padded_stride(model->widths[i]);
         if (!jn_pages_reserve(&memory->buffers[i], n_tokens, memory->strides[i] * sizeof(float))) {
             return false;
         }

@@ -6,8 +6,6 @@
 
 #include <math.h>
 
-static const jn_activation STREAM = {JN_BUFFER_STREAM, 0};
-
 static jn_rows rows_of(const jn_ops *ops, jn_activation activation)
 {
     const size_t stride = ops->memory->strides[activation.buffer];
@@ -38,7 +36,7 @@ junco_status jn_embed(jn_ops *ops, const junco_token *tokens, const float *embed
     const jn_matrix table = acquire(&model->embedding);
     void *bytes = ops->memory->embedding_row.data;
     for (size_t t = 0; t < count_tokens(ops); t++) {
-        float *row = jn_row(rows_of(ops, STREAM), t);
+        float *row = jn_row(rows_of(ops, JN_STREAM), t);
         if (embeddings) {
             memcpy(row, embeddings + t * table.n_columns, table.n_columns * sizeof *row);
         } else {
@@ -100,7 +98,7 @@ void jn_head(jn_ops *ops, float *logits)
 {
     const jn_matrix matrix = acquire(&ops->model->head);
     const jn_cpu_product product = {.weights = &matrix, .out = {logits, matrix.n_rows}};
-    jn_cpu_project(ops->cpu, rows_of(ops, STREAM), count_tokens(ops), ops->model->head_norm,
+    jn_cpu_project(ops->cpu, rows_of(ops, JN_STREAM), count_tokens(ops), ops->model->head_norm,
                    &product, 1);
 }
 

@@ -28,6 +28,8 @@ typedef struct jn_activation {
     size_t offset;
 } jn_activation;
 
+#define JN_STREAM ((jn_activation){JN_BUFFER_STREAM, 0})
+
 typedef struct jn_projection {
     const jn_weight *weight;
     jn_activation out;

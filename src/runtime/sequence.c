@@ -66,17 +66,10 @@ const float *jn_sequence_logits(const jn_sequence *sequence)
     return sequence->logits;
 }
 
-junco_status jn_sequence_check(const jn_sequence *sequence, size_t n_before,
-                               const junco_token *tokens, size_t n_tokens, junco_error *error)
+junco_status jn_check_ids(const junco_token *tokens, size_t n_tokens, size_t n_vocab,
+                          junco_error *error)
 {
-    const size_t n_vocab = sequence->model->info.n_vocab;
-    if (n_tokens > sequence->max_tokens - n_before) {
-        return jn_fail(error, JUNCO_ERR_CONTEXT_FULL,
-                       "%zu tokens do not fit a context of %zu; shorten the text, start afresh "
-                       "or use a larger context",
-                       n_before + n_tokens, sequence->max_tokens);
-    }
-    for (size_t i = 0; tokens && i < n_tokens; i++) {
+    for (size_t i = 0; i < n_tokens; i++) {
         if (tokens[i] < 0 || (size_t)tokens[i] >= n_vocab) {
             return jn_fail(error, JUNCO_ERR_ARGUMENT,
                            "token id %d is outside the vocabulary; use ids from 0 to %zu",
@@ -84,6 +77,18 @@ junco_status jn_sequence_check(const jn_sequence *sequence, size_t n_before,
         }
     }
     return JUNCO_OK;
+}
+
+junco_status jn_sequence_check(const jn_sequence *sequence, size_t n_before,
+                               const junco_token *tokens, size_t n_tokens, junco_error *error)
+{
+    if (n_tokens > sequence->max_tokens - n_before) {
+        return jn_fail(error, JUNCO_ERR_CONTEXT_FULL,
+                       "%zu tokens do not fit a context of %zu; shorten the text, start afresh "
+                       "or use a larger context",
+                       n_before + n_tokens, sequence->max_tokens);
+    }
+    return tokens ? jn_check_ids(tokens, n_tokens, sequence->model->info.n_vocab, error) : JUNCO_OK;
 }
 
 /* What the last layer does after its mixer reaches nothing but the head, so there it covers only

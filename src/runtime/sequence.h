@@ -35,6 +35,10 @@ void jn_sequence_destroy(jn_sequence *sequence);
 size_t jn_sequence_length(const jn_sequence *sequence);
 size_t jn_sequence_chunk_tokens(const jn_sequence *sequence);
 
+/* Refuses an id that is not below `n_vocab`. */
+junco_status jn_check_ids(const junco_token *tokens, size_t n_tokens, size_t n_vocab,
+                          junco_error *error);
+
 /* Refuses tokens (NULL for embeddings) that are outside the vocabulary, or too many to follow
  * `n_before` others. */
 junco_status jn_sequence_check(const jn_sequence *sequence, size_t n_before,

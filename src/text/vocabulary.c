@@ -6,8 +6,6 @@
 
 #include <stdlib.h>
 
-#define DAMAGED "the file is damaged or was converted wrongly, so get it again"
-
 enum {
     ID_BITS = 23,
     ID_MASK = (1 << ID_BITS) - 1,
@@ -108,11 +106,11 @@ static junco_status find_array(const jn_gguf *gguf, const char *key, jn_gguf_kin
 {
     const jn_gguf_value *value = jn_gguf_find_value(gguf, key);
     if (!value || !value->is_array || (value->kind != kind && value->count > 0)) {
-        return jn_fail(error, JUNCO_ERR_FORMAT, "%s is %s; " DAMAGED, key,
+        return jn_fail(error, JUNCO_ERR_FORMAT, "%s is %s; " JN_DAMAGED, key,
                        value ? "of the wrong type" : "missing");
     }
     if (count && value->count != count) {
-        return jn_fail(error, JUNCO_ERR_FORMAT, "%s has %zu items for %zu tokens; " DAMAGED, key,
+        return jn_fail(error, JUNCO_ERR_FORMAT, "%s has %zu items for %zu tokens; " JN_DAMAGED, key,
                        value->count, count);
     }
     if (value->count > MAX_TOKENS || value->size_bytes > INT32_MAX) {
@@ -135,7 +133,8 @@ static junco_status load_kinds(jn_vocabulary *v, const jn_gguf *gguf, junco_erro
     for (size_t i = 0; i < v->n_tokens; i++) {
         int64_t kind = 0;
         if (!jn_gguf_int_at(kinds, i, &kind) || kind < 0 || kind > JN_TOKEN_BYTE) {
-            return jn_fail(error, JUNCO_ERR_FORMAT, "token %zu has an unknown type; " DAMAGED, i);
+            return jn_fail(error, JUNCO_ERR_FORMAT, "token %zu has an unknown type; " JN_DAMAGED,
+                           i);
         }
         v->kinds[i] = (uint8_t)(kind ? kind : JN_TOKEN_UNUSED);
     }
@@ -155,8 +154,8 @@ static junco_status index_tokens(jn_vocabulary *v, junco_error *error)
             spellings[i] = jn_gguf_next_string(&cursor);
             if (spellings[i].size > JN_MAX_TOKEN_BYTES) {
                 return jn_fail(error, JUNCO_ERR_FORMAT,
-                               "token %zu has %zu bytes, and the limit is %d; " DAMAGED, first + i,
-                               spellings[i].size, JN_MAX_TOKEN_BYTES);
+                               "token %zu has %zu bytes, and the limit is %d; " JN_DAMAGED,
+                               first + i, spellings[i].size, JN_MAX_TOKEN_BYTES);
             }
             hashes[i] = hash_of(v, spellings[i]);
             __builtin_prefetch(&v->slots[hashes[i] & (v->n_slots - 1)]);
@@ -213,7 +212,7 @@ static junco_status load_merges(jn_vocabulary *v, const jn_gguf *gguf, junco_err
         const jn_str text = jn_gguf_next_string(&cursor);
         if (!add_merge(v, text, rank, &latest)) {
             return jn_fail(error, JUNCO_ERR_FORMAT,
-                           "merge %zu, \"%.*s\", makes no known token; " DAMAGED, rank,
+                           "merge %zu, \"%.*s\", makes no known token; " JN_DAMAGED, rank,
                            JN_STR_ARGS(text));
         }
     }
@@ -227,7 +226,7 @@ junco_status jn_vocabulary_load(jn_vocabulary *vocabulary, const jn_gguf *gguf, 
     const jn_gguf_value *tokens = NULL;
     JN_TRY(find_array(gguf, "tokenizer.ggml.tokens", JN_GGUF_STRING, 0, &tokens, error));
     if (tokens->count == 0) {
-        return jn_fail(error, JUNCO_ERR_FORMAT, "tokenizer.ggml.tokens is empty; " DAMAGED);
+        return jn_fail(error, JUNCO_ERR_FORMAT, "tokenizer.ggml.tokens is empty; " JN_DAMAGED);
     }
     v->n_tokens = tokens->count;
     v->spellings = tokens->data;

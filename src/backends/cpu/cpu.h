@@ -6,6 +6,7 @@
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/pool.h"
 #include "backends/shapes.h"
+#include "base/sizes.h"
 #include "platform/memory.h"
 
 enum { JN_SCRATCH_BYTES = 320 * 1024 };
@@ -36,6 +37,12 @@ typedef struct jn_rows {
     float *data;
     size_t stride;
 } jn_rows;
+
+/* An odd number of cache lines, so that one column of many rows spreads over the cache's sets. */
+static inline size_t jn_padded_stride(size_t width)
+{
+    return jn_round_up(width, 32) + 16;
+}
 
 static inline float *jn_row(jn_rows rows, size_t token)
 {

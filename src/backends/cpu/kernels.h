@@ -3,17 +3,16 @@
 #ifndef JN_BACKENDS_CPU_KERNELS_H
 #define JN_BACKENDS_CPU_KERNELS_H
 
-#include "formats/tensor_type.h"
+#include "backends/shapes.h"
 
 #include <stddef.h>
 
 enum {
-    JN_SLAB = 256,          /* the columns that one jn_codes covers */
-    JN_PANEL_ROWS = 64,     /* the most rows in one matrix product */
-    JN_TOKEN_TILE = 4,      /* tiled products take tokens, and attention rows, this many at once */
-    JN_TILE_BYTES = 24576,  /* room for one unpacked slab of a panel */
-    JN_STRIP = 32,          /* the width of a strip of keys, values or recurrent state */
-    JN_CONVOLUTION_TAPS = 4 /* of the delta rule's convolution */
+    JN_SLAB = 256,         /* the columns that one jn_codes covers */
+    JN_PANEL_ROWS = 64,    /* the most rows in one matrix product */
+    JN_TOKEN_TILE = 4,     /* tiled products take tokens, and attention rows, this many at once */
+    JN_TILE_BYTES = 24576, /* room for one unpacked slab of a panel */
+    JN_STRIP = 32,         /* the width of a strip of keys, values or recurrent state */
 };
 
 /* How a matrix wants its input. */

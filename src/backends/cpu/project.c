@@ -31,18 +31,12 @@ typedef struct job {
     jn_rows floats; /* `x` after the norm */
 } job;
 
-/* Rows a multiple of 4096 bytes apart would all fall in the same sets of the cache. */
-static size_t padded_stride(size_t n_columns)
-{
-    return jn_round_up(n_columns, 16) + 16;
-}
-
 bool jn_cpu_reserve_products(jn_cpu *cpu, size_t n_tokens, size_t n_columns)
 {
     const size_t n_codes = jn_round_up(n_tokens, JN_TOKEN_TILE) * jn_divide_up(n_columns, JN_SLAB);
     return jn_pages_reserve(&cpu->inputs[JN_INPUT_WIDE], n_codes, sizeof(jn_codes)) &&
            jn_pages_reserve(&cpu->inputs[JN_INPUT_NARROW], n_codes, sizeof(jn_codes)) &&
-           jn_pages_reserve(&cpu->inputs[JN_INPUT_FLOATS], n_tokens * padded_stride(n_columns),
+           jn_pages_reserve(&cpu->inputs[JN_INPUT_FLOATS], n_tokens * jn_padded_stride(n_columns),
                             sizeof(float));
 }
 
@@ -159,7 +153,7 @@ void jn_cpu_project(const jn_cpu *cpu, jn_rows x, size_t n_tokens, jn_norm norm,
              .floats = x};
     j.n_coded = j.tiled ? jn_round_up(n_tokens, JN_TOKEN_TILE) : n_tokens;
     if (norm.weights) {
-        j.floats = (jn_rows){cpu->inputs[JN_INPUT_FLOATS].data, padded_stride(j.n_columns)};
+        j.floats = (jn_rows){cpu->inputs[JN_INPUT_FLOATS].data, jn_padded_stride(j.n_columns)};
     }
     size_t n_panels = 0;
     for (const jn_cpu_product *p = products; p < products + n_products; p++) {

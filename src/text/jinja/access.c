@@ -83,7 +83,7 @@ jn_value jn_get_attribute(jn_render *r, const jn_value *object, jn_str name)
     return member ? *member : missing(name);
 }
 
-static int64_t length_of(jn_render *r, const jn_value *sequence)
+int64_t jn_length_of(jn_render *r, const jn_value *sequence)
 {
     if (sequence->kind != JN_VALUE_STRING) {
         return (int64_t)sequence->list.count;
@@ -115,7 +115,7 @@ jn_value jn_get_item(jn_render *r, const jn_value *object, const jn_value *key)
     }
     const bool is_string = object->kind == JN_VALUE_STRING;
     const int64_t n =
-        jn_is_integer(key) && (is_string || jn_has_items(object)) ? length_of(r, object) : 0;
+        jn_is_integer(key) && (is_string || jn_has_items(object)) ? jn_length_of(r, object) : 0;
     if (n == 0 || key->integer < -n || key->integer >= n) {
         return missing(jn_str_from("the item"));
     }
@@ -166,7 +166,7 @@ jn_value jn_get_slice(jn_render *r, const jn_value *object, const jn_value bound
             return jn_refuse(r, "slice by", &bounds[i]);
         }
     }
-    const int64_t n = length_of(r, object);
+    const int64_t n = jn_length_of(r, object);
     const int64_t step = jn_is_integer(&bounds[2]) ? clamp(bounds[2].integer, -n - 1, n + 1) : 1;
     if (step == 0) {
         return jn_render_fail(r, JUNCO_ERR_TEMPLATE, "a slice's step is 0");

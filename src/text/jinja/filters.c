@@ -53,8 +53,7 @@ static jn_value length(jn_render *r, const jn_value *self, const jn_arguments *a
 {
     (void)arguments;
     if (self->kind == JN_VALUE_STRING) {
-        return jn_value_int(
-            jn_spend(r, self->string.size / 8) ? (int64_t)jn_count_chars(jn_value_str(self)) : 0);
+        return jn_value_int(jn_length_of(r, self));
     }
     if (self->kind == JN_VALUE_GENERATOR) {
         return jn_refuse(r, "take the length of", self);

@@ -105,6 +105,9 @@ jn_value jn_get_attribute(jn_render *r, const jn_value *object, jn_str name);
 jn_value jn_get_item(jn_render *r, const jn_value *object, const jn_value *key);
 jn_value jn_get_slice(jn_render *r, const jn_value *object, const jn_value bounds[3]);
 
+/* Of a string, in characters, or of a value that has items. */
+int64_t jn_length_of(jn_render *r, const jn_value *sequence);
+
 /* What a loop over `value` would visit, as a list. */
 jn_value jn_items_of(jn_render *r, const jn_value *value);
 
