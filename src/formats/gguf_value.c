@@ -66,6 +66,8 @@ bool jn_gguf_float_at(const jn_gguf_value *value, size_t index, double *out)
     } else if (value->kind == JN_GGUF_F32) {
         memcpy(&single, value->data + index * sizeof single, sizeof single);
         *out = single;
+    } else if (value->kind == JN_GGUF_U64) {
+        *out = (double)bits_at(value, index, 8);
     } else if (value->kind != JN_GGUF_BOOL && jn_gguf_int_at(value, index, &integer)) {
         *out = (double)integer;
     } else {

@@ -98,6 +98,18 @@ TEST(memory_is_read_where_it_lies)
     gguf_writer_free(&writer);
 }
 
+TEST(an_integer_past_63_bits_reads_as_a_float)
+{
+    gguf_writer writer = {0};
+    gguf_put_raw(&writer, jn_str_from("hash"), JN_GGUF_U64, BYTES(HUGE_COUNT));
+    jn_gguf *gguf = gguf_writer_open(&writer);
+    double value = 0;
+    assert_true(jn_gguf_float_at(jn_gguf_find_value(gguf, "hash"), 0, &value));
+    assert_true(value == 0x1p64);
+    jn_gguf_close(gguf);
+    gguf_writer_free(&writer);
+}
+
 static junco_status try_inside_file(long offset, uint64_t extra_length)
 {
     gguf_writer writer = sound_file();
@@ -220,6 +232,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(memory_is_read_where_it_lies),
+        cmocka_unit_test(an_integer_past_63_bits_reads_as_a_float),
         cmocka_unit_test(a_descriptor_may_hold_the_model_at_any_aligned_offset),
         cmocka_unit_test(a_file_cut_off_anywhere_is_refused),
         cmocka_unit_test(a_wrong_header_is_named),
