@@ -2,7 +2,8 @@
  *
  * An ENGINE is one loaded model. It makes CONVERSATIONS, each a history of MESSAGES and a cache of
  * the tokens that the model has read. Sending a message gives a REPLY, which is read as a stream
- * of EVENTS. Below that sit tokenize, prefill, decode and logits.
+ * of EVENTS. Below that sit tokenize, prefill, decode and logits. A message may hold MEDIA, images
+ * and audio, which the engine's ENCODERS turn into tokens.
  *
  * Ownership. A function that makes a handle stores it in `*out`, or NULL if it fails. The caller
  * releases it once, with the matching close function; closing NULL does nothing. Handles may be
@@ -72,6 +73,15 @@ enum {
     JUNCO_MAX_TEXT_BYTES = 64 << 20, /* of a whole prompt, or of a text to tokenize */
     JUNCO_MAX_STOP_STRINGS = 64,
     JUNCO_MAX_STOP_BYTES = 1024, /* of each stop string */
+    JUNCO_MAX_MESSAGE_MEDIA = 256,
+    JUNCO_MAX_IMAGE_PIXELS = 1 << 27,
+    JUNCO_MAX_IMAGE_SIDE = 65535,
+    JUNCO_MIN_IMAGE_TOKENS = 70,
+    JUNCO_MAX_IMAGE_TOKENS = 1120,
+    JUNCO_MAX_AUDIO_SECONDS = 1200, /* of each clip */
+    JUNCO_MAX_AUDIO_CHANNELS = 64,
+    JUNCO_MIN_SAMPLE_RATE = 1000,
+    JUNCO_MAX_SAMPLE_RATE = 768000,
 };
 
 /* The library's version, such as "0.1.0". */
@@ -137,6 +147,7 @@ typedef struct junco_model_info {
     junco_token bos_token;  /* what a prompt without a template starts with, or -1 for nothing */
     bool has_chat_template; /* without one, only junco_conversation_complete() generates */
     bool can_think;
+    bool takes_mmproj; /* junco runs this family's encoders: see junco_engine_attach_mmproj() */
 } junco_model_info;
 
 /* Where an engine computes. */
@@ -176,6 +187,35 @@ typedef struct junco_memory_usage {
 JUNCO_API junco_status junco_engine_memory(junco_engine *engine, junco_memory_usage *usage,
                                            size_t struct_size, junco_error *error);
 
+/* ---- Encoders -------------------------------------------------------------------------------- */
+
+enum {
+    JUNCO_ENCODER_VISION = 1,
+    JUNCO_ENCODER_AUDIO = 2,
+};
+
+/* Gives the engine the image and audio encoders in the `mmproj` GGUF file that was published with
+ * its model. Only the header is read now: each encoder loads when it is first needed. The file is
+ * mapped, as the model is. Fails with JUNCO_ERR_IO, JUNCO_ERR_FORMAT, or JUNCO_ERR_UNSUPPORTED if
+ * the model takes only text or the file is another model's; another file may then be tried. Once
+ * one has been attached, a second is JUNCO_ERR_ARGUMENT. */
+JUNCO_API junco_status junco_engine_attach_mmproj(junco_engine *engine, const char *path,
+                                                  junco_error *error);
+
+/* The same from the sources of junco_engine_open_fd() and junco_engine_open_memory(). */
+JUNCO_API junco_status junco_engine_attach_mmproj_fd(junco_engine *engine, int fd, uint64_t offset,
+                                                     uint64_t length, junco_error *error);
+JUNCO_API junco_status junco_engine_attach_mmproj_memory(junco_engine *engine, const void *data,
+                                                         size_t size, junco_error *error);
+
+/* The JUNCO_ENCODER_* values, joined with `|`, that the engine has, and that are in memory now. */
+JUNCO_API uint32_t junco_engine_encoders(junco_engine *engine);
+JUNCO_API uint32_t junco_engine_loaded_encoders(junco_engine *engine);
+
+/* Gives back the memory of the `encoders` named; one that is running goes when it has finished.
+ * Conversations keep what was encoded, and the next image or clip loads its encoder again. */
+JUNCO_API void junco_engine_release_encoders(junco_engine *engine, uint32_t encoders);
+
 /* ---- Messages -------------------------------------------------------------------------------- */
 
 typedef enum junco_role {
@@ -193,6 +233,58 @@ JUNCO_API junco_status junco_message_create(junco_message **out, junco_role role
  * JUNCO_ERR_ARGUMENT, and a message past JUNCO_MAX_MESSAGE_BYTES is JUNCO_ERR_LIMIT. */
 JUNCO_API junco_status junco_message_add_text(junco_message *message, const char *text, size_t size,
                                               junco_error *error);
+
+typedef enum junco_pixel_format {
+    JUNCO_PIXELS_RGB = 0,  /* a byte each */
+    JUNCO_PIXELS_RGBA = 1, /* not premultiplied; what is transparent shows white */
+} junco_pixel_format;
+
+typedef struct junco_image {
+    size_t struct_size;
+    const uint8_t *pixels; /* the top row first */
+    size_t width;
+    size_t height;
+    size_t stride_bytes; /* from one row to the next; 0, the default, if nothing lies between */
+    /* The image is scaled, keeping its shape, to fill at most this many tokens: from
+     * JUNCO_MIN_IMAGE_TOKENS to JUNCO_MAX_IMAGE_TOKENS. 0, the default, is the model's own: 280. */
+    size_t max_tokens;
+    junco_pixel_format format; /* JUNCO_PIXELS_RGB by default */
+} junco_image;
+
+JUNCO_API void junco_image_init(junco_image *image, size_t struct_size);
+
+/* Adds an image part. Only a user's message takes media. An image with no pixels is
+ * JUNCO_ERR_ARGUMENT, and one past JUNCO_MAX_IMAGE_PIXELS or JUNCO_MAX_IMAGE_SIDE is
+ * JUNCO_ERR_LIMIT. After a failure the message is as it was. */
+JUNCO_API junco_status junco_message_add_image(junco_message *message, const junco_image *image,
+                                               junco_error *error);
+
+typedef enum junco_sample_format {
+    JUNCO_SAMPLES_F32 = 0, /* float, with full scale at 1 */
+    JUNCO_SAMPLES_S16 = 1, /* int16_t */
+} junco_sample_format;
+
+typedef struct junco_audio {
+    size_t struct_size;
+    const void *samples;        /* [n_frames, n_channels] */
+    size_t n_frames;            /* samples of each channel */
+    size_t n_channels;          /* 1 by default; they are averaged */
+    uint32_t sample_rate;       /* in Hz; 16000 by default, to which any other is converted */
+    junco_sample_format format; /* JUNCO_SAMPLES_F32 by default */
+} junco_audio;
+
+JUNCO_API void junco_audio_init(junco_audio *audio, size_t struct_size);
+
+/* Adds an audio part: one clip, which the model hears in pieces of up to 30 seconds. An empty clip
+ * or a sample that is not finite is JUNCO_ERR_ARGUMENT, and a clip past JUNCO_MAX_AUDIO_SECONDS is
+ * JUNCO_ERR_LIMIT. After a failure the message is as it was. */
+JUNCO_API junco_status junco_message_add_audio(junco_message *message, const junco_audio *audio,
+                                               junco_error *error);
+
+/* The same, but if the message ends in a clip, this continues it, and must have its sample rate.
+ * No samples do nothing. How a clip was cut into calls never changes the result. */
+JUNCO_API junco_status junco_message_extend_audio(junco_message *message, const junco_audio *audio,
+                                                  junco_error *error);
 
 JUNCO_API void junco_message_close(junco_message *message);
 
@@ -236,7 +328,8 @@ JUNCO_API junco_status junco_conversation_create(junco_conversation **out, junco
 /* A reply that is still open carries on. */
 JUNCO_API void junco_conversation_close(junco_conversation *conversation);
 
-/* Adds a message to the history, without running the model. */
+/* Adds a message to the history, without running the model. Media for which the engine has no
+ * encoder are JUNCO_ERR_UNSUPPORTED, and a clip of 10 ms or less is JUNCO_ERR_ARGUMENT. */
 JUNCO_API junco_status junco_conversation_add(junco_conversation *conversation,
                                               const junco_message *message, junco_error *error);
 
@@ -289,7 +382,8 @@ JUNCO_API void junco_reply_options_init(junco_reply_options *options, size_t str
 /* Starts the model's reply to the history followed by `message`, or to the history alone if that
  * is NULL. It builds the prompt and returns: the model runs in junco_reply_next(), and reads only
  * what the cache lacks. Fails with JUNCO_ERR_TEMPLATE, JUNCO_ERR_UNSUPPORTED (no template),
- * JUNCO_ERR_LIMIT or JUNCO_ERR_CONTEXT_FULL, and then the conversation is as it was.
+ * JUNCO_ERR_LIMIT, JUNCO_ERR_CONTEXT_FULL or as junco_conversation_add() does, and then the
+ * conversation is as it was.
  *
  * The message and the answer join the history when the reply ends, even cut short by a cancel or a
  * close. If no token was generated, or junco_reply_next() failed, neither does.
@@ -306,6 +400,17 @@ JUNCO_API junco_status junco_conversation_send_text(junco_reply **out,
                                                     const char *text,
                                                     const junco_reply_options *options,
                                                     junco_error *error);
+
+/* Encodes and reads the media that `message` has so far, and all that comes before them, so that
+ * sending it later has little left to do. Call it while the user is still speaking, after each half
+ * second or so of junco_message_extend_audio(), or while they type a question about a picture. The
+ * reply has the same bits with or without it, and the history does not change. Pass the `options`
+ * that the reply will have. Fails as junco_conversation_send() does, or with JUNCO_ERR_CANCELLED.
+ */
+JUNCO_API junco_status junco_conversation_read_ahead(junco_conversation *conversation,
+                                                     const junco_message *message,
+                                                     const junco_reply_options *options,
+                                                     junco_error *error);
 
 /* Starts a reply that continues `tokens`, the whole prompt, of which it too reads only what the
  * cache lacks. It uses no template, leaves the history alone, and gives thoughts as plain text. */
@@ -335,6 +440,12 @@ typedef struct junco_reply_stats {
     double prefill_seconds;     /* to read n_prefilled_tokens */
     double first_token_seconds; /* to build the prompt, read it and choose the first token */
     double decode_seconds;      /* for all the tokens after the first */
+    /* The tokens that this reply's encoders have made, and the time that took, loading included.
+     * It counts towards first_token_seconds, but not prefill_seconds. */
+    size_t n_image_tokens;
+    size_t n_audio_tokens;
+    double image_seconds;
+    double audio_seconds;
 } junco_reply_stats;
 
 typedef enum junco_event_kind {
@@ -343,6 +454,7 @@ typedef enum junco_event_kind {
     JUNCO_EVENT_TOKEN = 2,   /* a token was chosen; any text that it completes comes next */
     JUNCO_EVENT_THOUGHT = 3, /* a piece of the reasoning that comes before the answer */
     JUNCO_EVENT_TEXT = 4,    /* a piece of the answer */
+    JUNCO_EVENT_ENCODE = 5,  /* an image, or a piece of a clip, was encoded */
 } junco_event_kind;
 
 typedef struct junco_event {
@@ -356,9 +468,9 @@ typedef struct junco_event {
     const junco_reply_stats *stats; /* always */
 } junco_event;
 
-/* Runs the model on the calling thread and the engine's, for at most one token or chunk between
- * events. `*event` and all that it points to live until the next call or the close. After the end
- * every call gives JUNCO_EVENT_END again, and after a failure the same failure.
+/* Runs the model on the calling thread and the engine's, for at most one token, chunk or image
+ * between events. `*event` and all that it points to live until the next call or the close. After
+ * the end every call gives JUNCO_EVENT_END again, and after a failure the same failure.
  *
  * A cancel and a full context are not failures: they end the reply with their own junco_finish. */
 JUNCO_API junco_status junco_reply_next(junco_reply *reply, const junco_event **event,
@@ -420,7 +532,7 @@ JUNCO_API junco_status junco_conversation_decode(junco_conversation *conversatio
 JUNCO_API const float *junco_conversation_logits(const junco_conversation *conversation);
 
 /* The tokens in the cache, which live until it changes. A reply's last token is not among them:
- * it is read with the next prompt. */
+ * it is read with the next prompt. The tokens of an image or a clip share one negative number. */
 JUNCO_API const junco_token *junco_conversation_tokens(const junco_conversation *conversation,
                                                        size_t *n_tokens);
 
