@@ -130,7 +130,7 @@ def conda_create(folder: Path, *packages: str) -> bool:
 
 
 def transformers_python() -> Path:
-    """A Python with torch and transformers."""
+    """A Python with torch, transformers and Pillow."""
 
     def install(folder: Path) -> None:
         packages = ["transformers==5.27.1"]
@@ -139,7 +139,15 @@ def transformers_python() -> Path:
             packages.append("torch==2.13.0")  # several times larger: it brings CUDA's libraries
         run(folder / "bin/python", "-m", "pip", "install", "--quiet", *packages)
 
-    return environment("transformers-5.27.1", install) / "bin/python"
+    python = environment("transformers-5.27.1", install) / "bin/python"
+
+    def add_pillow(mark: Path) -> None:
+        run(python, "-m", "pip", "install", "--quiet", "pillow==13.0.0")
+        mark.touch()
+
+    # A step with its own mark, so that a cached environment gains it without fetching torch again.
+    cached("environments/transformers-5.27.1/pillow-13.0.0.ready", add_pillow)
+    return python
 
 
 def llama_program(name: str) -> Path:
