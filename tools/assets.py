@@ -26,6 +26,11 @@ import shape_model
 CACHE = Path(os.environ.get("JUNCO_CACHE") or Path.home() / ".cache/junco").absolute()
 QWEN, QWEN_FILE = "unsloth/Qwen3.5-0.8B-GGUF", "Qwen3.5-0.8B-Q4_K_M.gguf"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
+TRUE_SIZE_TEMPLATES = {
+    "qwen3.5-0.8b": "qwen3_5_nothink",
+    "qwen3.5-9b": "qwen3_5_think",
+    "gemma4-e2b": "gemma4_v5",
+}
 DOWNLOAD_ERRORS = (OSError, httpx2.HTTPError)
 
 
@@ -201,13 +206,19 @@ def smollm(file_type: str = "Q8_0") -> Path:
 
 
 def true_size_model(name: str) -> Path:
-    """Random Q4_K_M weights in the shapes of "qwen3.5-0.8b" or "qwen3.5-9b"."""
+    """Random Q4_K_M weights in the shapes of a model that TRUE_SIZE_TEMPLATES names."""
 
     def generate(path: Path) -> None:
-        template = chat_template("qwen3_5_think" if name == "qwen3.5-9b" else "qwen3_5_nothink")
+        template = chat_template(TRUE_SIZE_TEMPLATES[name])
         run(sys.executable, shape_model.__file__, name, path, "--template", template)
 
     return cached(f"models/{name}-Q4_K_M.gguf", generate)
+
+
+def true_size_mmproj(file_type: str = "Q8_0") -> Path:
+    """Random image and audio encoders for "gemma4-e2b": Q8_0, F16 or BF16."""
+    command = [sys.executable, shape_model.__file__, "--quant", file_type, shape_model.MMPROJ]
+    return cached(f"models/mmproj-gemma4-e2b-{file_type}.gguf", lambda path: run(*command, path))
 
 
 def default_model() -> Path:
@@ -240,6 +251,10 @@ def main() -> None:
         "smollm2-F16": lambda: smollm("F16"),
         "qwen3.5-0.8b": lambda: true_size_model("qwen3.5-0.8b"),
         "qwen3.5-9b": lambda: true_size_model("qwen3.5-9b"),
+        "gemma4-e2b": lambda: true_size_model("gemma4-e2b"),
+        "gemma4-e2b-mmproj-Q8_0": lambda: true_size_mmproj("Q8_0"),
+        "gemma4-e2b-mmproj-F16": lambda: true_size_mmproj("F16"),
+        "gemma4-e2b-mmproj-BF16": lambda: true_size_mmproj("BF16"),
         "libllama": libllama,
         "cmocka-arm64": arm64_cmocka,
     }

@@ -13,6 +13,7 @@ import numpy as np
 import pytest
 
 import assets
+import random_gguf
 import shape_model
 from engines import PINNED, llama_cpp_logits, rms
 
@@ -59,10 +60,10 @@ def write_9b_with_key_heads(path, key_head_of):
         else tensor
         for tensor in tensors
     ]
-    assert all(tensor.nbytes % shape_model.ALIGNMENT == 0 for tensor in tensors)
+    assert all(tensor.nbytes % random_gguf.ALIGNMENT == 0 for tensor in tensors)
     with assets.true_size_model("qwen3.5-9b").open("rb") as source, path.open("wb") as out:
         source.seek(-sum(tensor.nbytes for tensor in tensors), 2)
-        out.write(shape_model.pack_header(metadata, widened))
+        out.write(random_gguf.pack_header(metadata, widened))
         for old, new in zip(tensors, widened, strict=True):
             data = np.fromfile(source, np.uint8, old.nbytes)
             out.write(data if new is old else data.reshape(2 * n_keys + n_values, -1)[heads])
