@@ -37,13 +37,15 @@ static const scheme SCHEMES[] = {
 struct jn_tokenizer {
     jn_tokenizer_info info;
     jn_vocabulary vocabulary;
-    const scheme *scheme; /* NULL for SentencePiece */
+    const scheme *scheme; /* NULL for SentencePiece and Gemma, which merge characters */
+    bool is_gemma;        /* spelt as SentencePiece is, but with a list of merges */
     junco_token unknown;
     junco_token byte_tokens[256];
     /* Byte-level tokens spell each byte as a printable character. */
     uint16_t character_of[256];
     int16_t byte_of[ALPHABET_END];
-    /* Filters that spare most look-ups for special tokens. */
+    /* Filters that spare most look-ups for special tokens and phrases. */
+    bool has_phrases;
     bool starts_special[256];
     bool ends_special[256];
     bool is_special_size[JN_MAX_SPECIAL_BYTES + 1];
@@ -53,13 +55,14 @@ static junco_status find_scheme(jn_tokenizer *t, const jn_gguf *gguf, junco_erro
 {
     jn_str model = {0};
     JN_TRY(jn_gguf_get_string(gguf, "tokenizer.ggml.model", JN_REQUIRED, &model, error));
-    if (jn_str_is(model, "llama")) {
+    t->is_gemma = jn_str_is(model, "gemma4");
+    if (t->is_gemma || jn_str_is(model, "llama")) {
         return JUNCO_OK;
     }
     if (!jn_str_is(model, "gpt2")) {
         return jn_fail(error, JUNCO_ERR_UNSUPPORTED,
-                       "the model's tokenizer is \"%.*s\"; junco has byte-level BPE (gpt2) and "
-                       "SentencePiece (llama), so use another model",
+                       "the model's tokenizer is \"%.*s\"; junco has byte-level BPE (gpt2), "
+                       "SentencePiece (llama) and gemma4, so use another model",
                        JN_STR_ARGS(model));
     }
     jn_str name = jn_str_from("missing");
@@ -76,11 +79,12 @@ static junco_status find_scheme(jn_tokenizer *t, const jn_gguf *gguf, junco_erro
                    JN_STR_ARGS(name));
 }
 
+/* `usual` is the id in vocabularies that are not byte-level. */
 static junco_status read_id(const jn_tokenizer *t, const jn_gguf *gguf, const char *key,
-                            int64_t fallback, junco_token *out, junco_error *error)
+                            int64_t usual, junco_token *out, junco_error *error)
 {
     const int64_t n_tokens = (int64_t)t->vocabulary.n_tokens;
-    int64_t id = !t->scheme && fallback < n_tokens ? fallback : JN_NO_TOKEN; /* SentencePiece's */
+    int64_t id = !t->scheme && usual < n_tokens ? usual : JN_NO_TOKEN;
     JN_TRY(jn_gguf_get_int(gguf, key, JN_OPTIONAL, 0, n_tokens - 1, &id, error));
     *out = (junco_token)id;
     return JUNCO_OK;
@@ -112,7 +116,9 @@ static bool is_special(jn_token_kind kind)
 static void index_specials(jn_tokenizer *t)
 {
     for (size_t id = 0; id < t->vocabulary.n_tokens; id++) {
-        const jn_str text = is_special((jn_token_kind)t->vocabulary.kinds[id])
+        const jn_token_kind kind = (jn_token_kind)t->vocabulary.kinds[id];
+        t->has_phrases |= kind == JN_TOKEN_PHRASE;
+        const jn_str text = is_special(kind) || kind == JN_TOKEN_PHRASE
                                 ? jn_vocabulary_spelling(&t->vocabulary, (junco_token)id)
                                 : (jn_str){0};
         if (text.size > 0 && text.size <= JN_MAX_SPECIAL_BYTES) {
@@ -127,11 +133,13 @@ static junco_status load(jn_tokenizer *t, const jn_gguf *gguf, junco_error *erro
 {
     jn_tokenizer_info *info = &t->info;
     JN_TRY(find_scheme(t, gguf, error));
-    JN_TRY(jn_vocabulary_load(&t->vocabulary, gguf, t->scheme != NULL, error));
+    const bool gemma = t->is_gemma;
+    JN_TRY(jn_vocabulary_load(&t->vocabulary, gguf, t->scheme || gemma,
+                              gemma ? jn_kind_by_gemma_spelling : jn_kind_by_type, error));
     info->n_tokens = t->vocabulary.n_tokens;
-    JN_TRY(read_id(t, gguf, "tokenizer.ggml.unknown_token_id", 0, &t->unknown, error));
-    JN_TRY(read_id(t, gguf, "tokenizer.ggml.bos_token_id", 1, &info->bos, error));
-    JN_TRY(read_id(t, gguf, "tokenizer.ggml.eos_token_id", 2, &info->eos, error));
+    JN_TRY(read_id(t, gguf, "tokenizer.ggml.unknown_token_id", gemma ? 3 : 0, &t->unknown, error));
+    JN_TRY(read_id(t, gguf, "tokenizer.ggml.bos_token_id", gemma ? 2 : 1, &info->bos, error));
+    JN_TRY(read_id(t, gguf, "tokenizer.ggml.eos_token_id", gemma ? 1 : 2, &info->eos, error));
     JN_TRY(read_id(t, gguf, "tokenizer.ggml.eot_token_id", JN_NO_TOKEN, &info->eot, error));
     /* Older files leave these out. */
     info->add_bos =
@@ -141,8 +149,9 @@ static junco_status load(jn_tokenizer *t, const jn_gguf *gguf, junco_error *erro
         jn_gguf_get_bool(gguf, "tokenizer.ggml.add_bos_token", JN_OPTIONAL, &info->add_bos, error));
     JN_TRY(jn_gguf_get_bool(gguf, "tokenizer.ggml.add_space_prefix", JN_OPTIONAL,
                             &info->add_space_prefix, error));
-    info->add_bos = info->add_bos && info->bos != JN_NO_TOKEN;
-    info->add_space_prefix = info->add_space_prefix && !t->scheme;
+    /* Gemma is trained with a BOS, though some of its files say that it needs none. */
+    info->add_bos = (info->add_bos || gemma) && info->bos != JN_NO_TOKEN;
+    info->add_space_prefix = info->add_space_prefix && !t->scheme && !gemma;
     index_bytes(t);
     index_specials(t);
     return JUNCO_OK;
@@ -236,7 +245,7 @@ static bool encode_word(encoder *e)
     return ok;
 }
 
-static bool encode_sentencepiece(encoder *e, jn_str text)
+static bool encode_characters(encoder *e, jn_str text)
 {
     bool ok = !e->t->info.add_space_prefix || jn_bytes_append(&e->word, SPACE_MARK, 3);
     for (size_t i = 0; ok && i < text.size; i++) {
@@ -267,33 +276,31 @@ static bool encode_byte_level(encoder *e, jn_str text)
 static bool encode_plain(encoder *e, const char *data, size_t size)
 {
     const jn_str text = {data, size};
-    return size == 0 || (e->t->scheme ? encode_byte_level(e, text) : encode_sentencepiece(e, text));
+    return size == 0 || (e->t->scheme ? encode_byte_level(e, text) : encode_characters(e, text));
 }
 
-/* The longest special token at `at` that may be used. Some vocabularies add runs of white space as
- * tokens; those are not markers, so anyone's text makes them. */
+/* The longest phrase at `at`, or special token that may be used there. */
 static junco_token match_special(const jn_tokenizer *t, jn_marked text, size_t at,
                                  bool parse_special, size_t *size)
 {
     const char *start = text.data + at;
     const size_t limit = jn_min(JN_MAX_SPECIAL_BYTES, text.size - at);
     size_t n_trusted = 0;
-    size_t n_blank = 0;
     while (parse_special && n_trusted < limit && !(text.plain && text.plain[at + n_trusted])) {
         n_trusted++;
     }
-    while (n_blank < limit &&
-           (start[n_blank] == ' ' || start[n_blank] == '\n' || start[n_blank] == '\t')) {
-        n_blank++;
-    }
-    for (*size = jn_max(n_trusted, n_blank); *size > 0; --*size) {
-        if (t->is_special_size[*size] && t->ends_special[(uint8_t)start[*size - 1]]) {
-            const junco_token token =
-                jn_vocabulary_find(&t->vocabulary, (jn_str){start, *size}, false);
-            const jn_token_kind kind = jn_tokenizer_kind(t, token);
-            if (*size <= n_trusted ? is_special(kind) : kind == JN_TOKEN_USER_DEFINED) {
-                return token;
-            }
+    for (*size = t->has_phrases ? limit : n_trusted; *size > 0; --*size) {
+        if (!t->is_special_size[*size] || !t->ends_special[(uint8_t)start[*size - 1]]) {
+            continue;
+        }
+        const jn_str spelling = {start, *size};
+        junco_token token = jn_vocabulary_find(&t->vocabulary, spelling, false);
+        if (*size <= n_trusted && is_special(jn_tokenizer_kind(t, token))) {
+            return token;
+        }
+        token = jn_vocabulary_find(&t->vocabulary, spelling, true);
+        if (jn_tokenizer_kind(t, token) == JN_TOKEN_PHRASE) {
+            return token;
         }
     }
     return JN_NO_TOKEN;

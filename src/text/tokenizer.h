@@ -17,6 +17,9 @@ typedef enum jn_token_kind {
     JN_TOKEN_USER_DEFINED = 4,
     JN_TOKEN_UNUSED = 5,
     JN_TOKEN_BYTE = 6,
+    /* Not one of GGUF's types: an added token that is no marker, such as a run of spaces. Anyone's
+     * text makes it wherever it is spelt out, and merges may make it too. */
+    JN_TOKEN_PHRASE = 7,
 } jn_token_kind;
 
 typedef struct jn_tokenizer_info {

@@ -55,13 +55,18 @@ static junco_token token_in(uint32_t slot)
     return (junco_token)(slot & ID_MASK) - 1; /* JN_NO_TOKEN for an empty one */
 }
 
+static bool is_normal(const jn_vocabulary *v, size_t id)
+{
+    return v->kinds[id] == JN_TOKEN_NORMAL || v->kinds[id] == JN_TOKEN_PHRASE;
+}
+
 /* The slot that holds the token, or the empty one where it would go. */
 static uint32_t *probe(const jn_vocabulary *v, jn_str spelling, uint64_t hash, bool normal)
 {
     for (size_t i = hash & (v->n_slots - 1);; i = (i + 1) & (v->n_slots - 1)) {
         const uint32_t slot = v->slots[i];
         if (!slot || ((slot & ~(uint32_t)ID_MASK) == tag_of(hash) &&
-                      (v->kinds[token_in(slot)] == JN_TOKEN_NORMAL) == normal &&
+                      is_normal(v, (size_t)token_in(slot)) == normal &&
                       jn_str_equal(jn_vocabulary_spelling(v, token_in(slot)), spelling))) {
             return &v->slots[i];
         }
@@ -142,7 +147,7 @@ static junco_status load_kinds(jn_vocabulary *v, const jn_gguf *gguf, junco_erro
 }
 
 /* Of tokens that are spelt alike, the first is the one that text becomes. */
-static junco_status index_tokens(jn_vocabulary *v, junco_error *error)
+static junco_status index_tokens(jn_vocabulary *v, jn_kind_rule *kind_rule, junco_error *error)
 {
     const uint8_t *cursor = v->spellings;
     for (size_t first = 0; first < v->n_tokens; first += BATCH) {
@@ -157,12 +162,13 @@ static junco_status index_tokens(jn_vocabulary *v, junco_error *error)
                                "token %zu has %zu bytes, and the limit is %d; " JN_DAMAGED,
                                first + i, spellings[i].size, JN_MAX_TOKEN_BYTES);
             }
+            v->kinds[first + i] =
+                (uint8_t)kind_rule(spellings[i], (jn_token_kind)v->kinds[first + i]);
             hashes[i] = hash_of(v, spellings[i]);
             __builtin_prefetch(&v->slots[hashes[i] & (v->n_slots - 1)]);
         }
         for (size_t i = 0; i < n; i++) {
-            uint32_t *slot =
-                probe(v, spellings[i], hashes[i], v->kinds[first + i] == JN_TOKEN_NORMAL);
+            uint32_t *slot = probe(v, spellings[i], hashes[i], is_normal(v, first + i));
             *slot = *slot ? *slot : tag_of(hashes[i]) | (uint32_t)(first + i + 1);
         }
     }
@@ -220,7 +226,7 @@ static junco_status load_merges(jn_vocabulary *v, const jn_gguf *gguf, junco_err
 }
 
 junco_status jn_vocabulary_load(jn_vocabulary *vocabulary, const jn_gguf *gguf, bool has_merges,
-                                junco_error *error)
+                                jn_kind_rule *kind_rule, junco_error *error)
 {
     jn_vocabulary *v = vocabulary;
     const jn_gguf_value *tokens = NULL;
@@ -242,7 +248,7 @@ junco_status jn_vocabulary_load(jn_vocabulary *vocabulary, const jn_gguf *gguf, 
         return jn_fail_memory(error, "the tokenizer");
     }
     JN_TRY(load_kinds(v, gguf, error));
-    JN_TRY(index_tokens(v, error));
+    JN_TRY(index_tokens(v, kind_rule, error));
     return has_merges ? load_merges(v, gguf, error)
                       : find_array(gguf, "tokenizer.ggml.scores", JN_GGUF_F32, v->n_tokens,
                                    &v->scores, error);

@@ -2,7 +2,7 @@
 #ifndef JN_TEXT_VOCABULARY_H
 #define JN_TEXT_VOCABULARY_H
 
-#include "text/tokenizer.h"
+#include "text/kinds.h"
 
 enum { JN_MAX_TOKEN_BYTES = 4096, JN_MAX_SPECIAL_BYTES = 255 };
 
@@ -28,12 +28,12 @@ typedef struct jn_vocabulary {
 
 /* Fills a zeroed struct, which must be freed even after a failure. */
 junco_status jn_vocabulary_load(jn_vocabulary *vocabulary, const jn_gguf *gguf, bool has_merges,
-                                junco_error *error);
+                                jn_kind_rule *kind_rule, junco_error *error);
 void jn_vocabulary_free(jn_vocabulary *vocabulary);
 
 jn_str jn_vocabulary_spelling(const jn_vocabulary *vocabulary, junco_token token);
 
-/* Looks among the normal tokens, or among all the others. */
+/* Looks among the normal tokens and phrases, or among all the others. */
 junco_token jn_vocabulary_find(const jn_vocabulary *vocabulary, jn_str spelling, bool normal);
 
 /* The token that `text` makes from its first `left_size` bytes and the rest, or JN_NO_TOKEN. Merges
