@@ -19,6 +19,9 @@ static jn_sampling recommended(const jn_bundle *b, bool thinks)
                    ? (jn_sampling){1.0F, 20, 1.0F, 0, 2.0F, 0, 1}
                    : (jn_sampling){0.7F, 20, 0.8F, 0, 1.5F, 0, 1};
     }
+    if (strcmp(family, "gemma4") == 0) {
+        return (jn_sampling){1.0F, 64, 0.95F, 0, 0, 0, 1};
+    }
     if (strcmp(family, "llama") != 0) {
         const float repetition = strcmp(family, "qwen2") == 0 ? 1.05F : 1.0F;
         return thinks ? (jn_sampling){0.6F, 20, 0.95F, 0, 0, 0, 1}

@@ -2,8 +2,16 @@
 
 /* A file names one or two end tokens, and often not the one that its template uses. */
 static const char *const END_SPELLINGS[] = {
-    "<|im_end|>", "<|endoftext|>", "<|eot_id|>",      "<|eom_id|>",
-    "<|end|>",    "<end_of_turn>", "<|end_of_text|>", "<|end_of_turn|>",
+    "<|im_end|>", "<|endoftext|>", "<|eot_id|>",       "<|eom_id|>",
+    "<|end|>",    "<end_of_turn>", "<|end_of_text|>",  "<|end_of_turn|>",
+    "<eos>",      "<turn|>",       "<|tool_response>",
+};
+
+static const struct {
+    const char *open, *header, *close;
+} THOUGHT_SPELLINGS[] = {
+    {"<think>", "", "</think>"},
+    {"<|channel>", "thought\n", "<channel|>"},
 };
 
 _Static_assert(JN_COUNT(END_SPELLINGS) + 2 <= JN_MAX_END_TOKENS, "room for every end token");
@@ -22,14 +30,38 @@ static void add_end(jn_markers *markers, junco_token token)
     }
 }
 
+static void find_thought(jn_markers *markers, const jn_tokenizer *tokenizer)
+{
+    markers->think_open = markers->think_close = JN_NO_TOKEN;
+    for (size_t i = 0; i < JN_COUNT(THOUGHT_SPELLINGS); i++) {
+        const junco_token open = find_special(tokenizer, THOUGHT_SPELLINGS[i].open);
+        const junco_token close = find_special(tokenizer, THOUGHT_SPELLINGS[i].close);
+        if (open != JN_NO_TOKEN && close != JN_NO_TOKEN) {
+            markers->think_open = open;
+            markers->think_close = close;
+            markers->thought_header = jn_str_from(THOUGHT_SPELLINGS[i].header);
+            return;
+        }
+    }
+}
+
+static jn_media_markers find_media(const jn_tokenizer *tokenizer, const char *open,
+                                   const char *placeholder, const char *close)
+{
+    const jn_media_markers found = {find_special(tokenizer, open),
+                                    find_special(tokenizer, placeholder),
+                                    find_special(tokenizer, close)};
+    const bool has_all =
+        found.open != JN_NO_TOKEN && found.placeholder != JN_NO_TOKEN && found.close != JN_NO_TOKEN;
+    return has_all ? found : (jn_media_markers){JN_NO_TOKEN, JN_NO_TOKEN, JN_NO_TOKEN};
+}
+
 jn_markers jn_markers_find(const jn_tokenizer *tokenizer)
 {
     const jn_tokenizer_info *info = jn_tokenizer_describe(tokenizer);
-    jn_markers markers = {.think_open = find_special(tokenizer, "<think>"),
-                          .think_close = find_special(tokenizer, "</think>")};
-    if (markers.think_open == JN_NO_TOKEN || markers.think_close == JN_NO_TOKEN) {
-        markers.think_open = markers.think_close = JN_NO_TOKEN;
-    }
+    jn_markers markers = {.image = find_media(tokenizer, "<|image>", "<|image|>", "<image|>"),
+                          .audio = find_media(tokenizer, "<|audio>", "<|audio|>", "<audio|>")};
+    find_thought(&markers, tokenizer);
     add_end(&markers, info->eos);
     add_end(&markers, info->eot);
     for (size_t i = 0; i < JN_COUNT(END_SPELLINGS); i++) {

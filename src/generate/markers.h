@@ -4,12 +4,20 @@
 
 #include "text/tokenizer.h"
 
-enum { JN_MAX_END_TOKENS = 12 };
+enum { JN_MAX_END_TOKENS = 16 };
+
+/* A template prints `placeholder` for a picture or a clip. The model reads `open`, the encoder's
+ * embeddings and `close` in its stead. All are JN_NO_TOKEN unless the vocabulary has all three. */
+typedef struct jn_media_markers {
+    junco_token open, placeholder, close;
+} jn_media_markers;
 
 typedef struct jn_markers {
     junco_token ends[JN_MAX_END_TOKENS]; /* each ends the model's turn */
     size_t n_ends;
     junco_token think_open, think_close; /* both JN_NO_TOKEN unless the vocabulary has both */
+    jn_str thought_header; /* what a model writes between `think_open` and a thought */
+    jn_media_markers image, audio;
 } jn_markers;
 
 jn_markers jn_markers_find(const jn_tokenizer *tokenizer);

@@ -18,11 +18,31 @@ void jn_output_free(jn_output *output)
     free(output->characters.items);
 }
 
+/* Takes the thought's header off the front of `text`. If the model writes something else, what has
+ * been taken so far belongs to the thought after all. */
+static bool skip_header(jn_output *output, jn_str *text)
+{
+    const jn_str header = output->markers->thought_header;
+    for (; output->n_header_left > 0 && text->size > 0; output->n_header_left--) {
+        const size_t n_taken = header.size - output->n_header_left;
+        if (text->data[0] != header.data[n_taken]) {
+            output->n_header_left = 0;
+            output->skip_newlines = n_taken == 0;
+            return jn_bytes_append(&output->thought, header.data, n_taken);
+        }
+        *text = (jn_str){text->data + 1, text->size - 1};
+    }
+    return true;
+}
+
 /* Moves `characters` to the current section. */
 static bool deliver(jn_output *output)
 {
     jn_str text = {output->characters.items, output->characters.count};
     output->characters.count = 0;
+    if (!skip_header(output, &text)) {
+        return false;
+    }
     while (text.size && ((output->skip_space && text.data[0] == ' ') ||
                          (output->skip_newlines && text.data[0] == '\n'))) {
         text = (jn_str){text.data + 1, text.size - 1};
@@ -51,6 +71,8 @@ static bool enter(jn_output *output, jn_section section)
     const bool ended = end_section(output);
     output->section = section;
     output->skip_newlines = true;
+    output->n_header_left =
+        section == JN_SECTION_THOUGHT ? output->markers->thought_header.size : 0;
     return ended;
 }
 

@@ -21,8 +21,9 @@ typedef struct jn_output {
     jn_bytes answer;  /* likewise, up to any stop string */
 
     jn_section section;
-    bool skip_space;    /* the one that a SentencePiece model puts before its first word */
-    bool skip_newlines; /* those that follow a think tag */
+    bool skip_space;      /* the one that a SentencePiece model puts before its first word */
+    bool skip_newlines;   /* those that follow a think tag */
+    size_t n_header_left; /* bytes of the thought's header that have yet to come */
     jn_utf8_stream utf8;
     jn_bytes bytes, characters; /* of the latest token */
 } jn_output;
