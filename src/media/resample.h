@@ -8,6 +8,8 @@
 
 enum { JN_AUDIO_RATE = 16000 };
 
+#define JN_PI 3.14159265358979323846
+
 /* One channel, with silence before and after it. */
 typedef struct jn_signal {
     const float *samples;
