@@ -175,25 +175,44 @@ static junco_status index_tokens(jn_vocabulary *v, jn_kind_rule *kind_rule, junc
     return JUNCO_OK;
 }
 
-/* `text` is "left right". Lists usually follow the tokens' order, so `*latest` gives a good guess
- * that spares the hash table. */
+static bool is_joined(jn_str spelling, jn_str left, jn_str right)
+{
+    return spelling.size == left.size + right.size &&
+           memcmp(spelling.data, left.data, left.size) == 0 &&
+           memcmp(spelling.data + left.size, right.data, right.size) == 0;
+}
+
+/* The token that a merge makes, normal if there is such a one. Lists usually follow the tokens'
+ * order, with one or several merges for each, so guesses from `latest` spare the hash table. */
+static junco_token find_joined(const jn_vocabulary *v, jn_str left, jn_str right,
+                               junco_token latest)
+{
+    for (junco_token guess = latest; guess <= latest + 1 && (size_t)guess < v->n_tokens; guess++) {
+        if (is_joined(jn_vocabulary_spelling(v, guess), left, right) &&
+            is_normal(v, (size_t)guess)) {
+            return guess;
+        }
+    }
+    char joined[JN_MAX_TOKEN_BYTES];
+    memcpy(joined, left.data, left.size);
+    memcpy(joined + left.size, right.data, right.size);
+    const jn_str whole = {joined, left.size + right.size};
+    const junco_token token = jn_vocabulary_find(v, whole, true);
+    return token != JN_NO_TOKEN ? token : jn_vocabulary_find(v, whole, false);
+}
+
+/* `text` is "left right". */
 static bool add_merge(jn_vocabulary *v, jn_str text, size_t rank, junco_token *latest)
 {
     const char *space = text.size > 2 ? memchr(text.data + 1, ' ', text.size - 2) : NULL;
     if (!space || text.size > JN_MAX_TOKEN_BYTES + 1) {
         return false;
     }
-    char joined[JN_MAX_TOKEN_BYTES];
     const size_t left_size = (size_t)(space - text.data);
-    memcpy(joined, text.data, left_size);
-    memcpy(joined + left_size, space + 1, text.size - left_size - 1);
-    const jn_str whole = {joined, text.size - 1};
-    junco_token token = *latest + 1;
-    if ((size_t)token >= v->n_tokens || !jn_str_equal(jn_vocabulary_spelling(v, token), whole)) {
-        token = jn_vocabulary_find(v, whole, true);
-    }
-    if (token == JN_NO_TOKEN) { /* text never makes a special token, but the file is sound */
-        return jn_vocabulary_find(v, whole, false) != JN_NO_TOKEN;
+    const junco_token token = find_joined(v, (jn_str){text.data, left_size},
+                                          (jn_str){space + 1, text.size - left_size - 1}, *latest);
+    if (token == JN_NO_TOKEN || !is_normal(v, (size_t)token)) {
+        return token != JN_NO_TOKEN; /* text never makes a special token, but the file is sound */
     }
     if (!find_merge(v, token, left_size)) {
         v->merges[rank] = (jn_merge){v->first_merges[token], (uint32_t)left_size};
