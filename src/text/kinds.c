@@ -30,7 +30,7 @@ static bool is_gemma_marker(jn_str tag)
 jn_token_kind jn_kind_by_gemma_spelling(jn_str spelling, jn_token_kind typed)
 {
     const bool is_tag =
-        spelling.size > 4 && spelling.data[0] == '<' && spelling.data[spelling.size - 1] == '>';
+        spelling.size > 3 && spelling.data[0] == '<' && spelling.data[spelling.size - 1] == '>';
     if (is_tag && is_gemma_marker(spelling)) {
         return typed == JN_TOKEN_USER_DEFINED ? typed : JN_TOKEN_CONTROL;
     }
