@@ -6,7 +6,10 @@
 #include "text/tokenizer.h"
 #include "text/unicode.h"
 
+#include <stdio.h>
 #include <stdlib.h>
+
+#define SPACE_MARK "▁"
 
 static void require(bool holds)
 {
@@ -15,15 +18,75 @@ static void require(bool holds)
     }
 }
 
+/* Merges that compete, make phrases and would make a marker. Markers have all three types. */
+static void write_gemma_tokenizer(gguf_writer *writer)
+{
+    static const char *const words[] = {"<|a>", "<a|>", "<eos>", "<a>", "▁▁", "\n\n", "▁",
+                                        "\n",   "a",    "é",     "<",   ">",  "|",    "aa",
+                                        "aaa",  "▁a",   "aé",    "<a",  "|>"};
+    static const char *const merges[] = {"▁ ▁",  "\n \n", "a é", "a a", "a aa",
+                                         "aa a", "▁ a",   "< a", "| >", "<a |>"};
+    enum { N_WORDS = JN_COUNT(words), N_TOKENS = N_WORDS + 256 };
+    char bytes[256][8];
+    const char *tokens[N_TOKENS];
+    int32_t kinds[N_TOKENS] = {JN_TOKEN_CONTROL,      JN_TOKEN_NORMAL,       JN_TOKEN_USER_DEFINED,
+                               JN_TOKEN_USER_DEFINED, JN_TOKEN_USER_DEFINED, JN_TOKEN_USER_DEFINED};
+    for (size_t i = 0; i < N_TOKENS; i++) {
+        if (i >= N_WORDS) {
+            snprintf(bytes[i - N_WORDS], sizeof *bytes, "<0x%02X>", (uint8_t)(i - N_WORDS));
+        }
+        tokens[i] = i < N_WORDS ? words[i] : bytes[i - N_WORDS];
+        kinds[i] = kinds[i] ? kinds[i] : JN_TOKEN_NORMAL;
+    }
+    gguf_put_string(writer, "tokenizer.ggml.model", "gemma4");
+    gguf_put_strings(writer, "tokenizer.ggml.tokens", tokens, N_TOKENS);
+    gguf_put_array(writer, "tokenizer.ggml.token_type", JN_GGUF_I32, kinds, N_TOKENS);
+    gguf_put_strings(writer, "tokenizer.ggml.merges", merges, JN_COUNT(merges));
+}
+
+/* What Gemma's tokens give back: U+2581 stands for a space, even where the text had it. */
+static jn_str with_marks_as_spaces(jn_str text, jn_bytes *buffer)
+{
+    buffer->count = 0;
+    for (size_t at = 0; at < text.size;) {
+        const jn_str c = {text.data + at, jn_char_at(text, at).size};
+        require(jn_str_is(c, SPACE_MARK) ? jn_bytes_append(buffer, " ", 1)
+                                         : jn_bytes_append(buffer, c.data, c.size));
+        at += c.size;
+    }
+    return (jn_str){buffer->items, buffer->count};
+}
+
+static void check_round_trip(const jn_tokenizer *tokenizer, jn_str text, jn_str expected)
+{
+    const jn_marked marked = {text.data, NULL, text.size};
+    jn_tokens tokens = {0};
+    jn_bytes decoded = {0};
+    require(jn_tokenizer_encode(tokenizer, marked, false, &tokens, NULL) == JUNCO_OK);
+    for (size_t i = 0; i < tokens.count; i++) {
+        const jn_token_kind kind = jn_tokenizer_kind(tokenizer, tokens.items[i]);
+        require(kind == JN_TOKEN_NORMAL || kind == JN_TOKEN_BYTE || kind == JN_TOKEN_PHRASE);
+        require(jn_tokenizer_decode(tokenizer, tokens.items[i], &decoded));
+    }
+    require(jn_str_equal(expected, (jn_str){decoded.items, decoded.count}));
+    require(jn_tokenizer_encode(tokenizer, marked, true, &tokens, NULL) == JUNCO_OK);
+    free(tokens.items);
+    free(decoded.items);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-    static gguf_writer writer;
-    static jn_gguf *gguf;
-    static jn_tokenizer *tokenizer;
-    if (!tokenizer) {
-        tiny_tokenizer_write(&writer, NULL);
-        gguf = gguf_writer_open(&writer);
-        require(jn_tokenizer_create(&tokenizer, gguf, NULL) == JUNCO_OK);
+    enum { QWEN, GEMMA, N_TOKENIZERS };
+    static gguf_writer writers[N_TOKENIZERS];
+    static jn_gguf *files[N_TOKENIZERS];
+    static jn_tokenizer *tokenizers[N_TOKENIZERS];
+    if (!tokenizers[QWEN]) {
+        tiny_tokenizer_write(&writers[QWEN], NULL);
+        write_gemma_tokenizer(&writers[GEMMA]);
+        for (size_t i = 0; i < N_TOKENIZERS; i++) {
+            files[i] = gguf_writer_open(&writers[i]);
+            require(jn_tokenizer_create(&tokenizers[i], files[i], NULL) == JUNCO_OK);
+        }
     }
     const jn_str text = {(const char *)data, size};
     for (int rule = JN_SPLIT_GPT2; rule <= JN_SPLIT_TEKKEN; rule++) {
@@ -32,22 +95,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
             require(end > at && end <= size);
         }
     }
-    jn_tokens tokens = {0};
-    jn_bytes decoded = {0};
     jn_bytes buffer = {0};
     jn_str normal;
-    require(jn_tokenizer_encode(tokenizer, (jn_marked){text.data, NULL, size}, false, &tokens,
-                                NULL) == JUNCO_OK);
-    for (size_t i = 0; i < tokens.count; i++) {
-        require(jn_tokenizer_kind(tokenizer, tokens.items[i]) == JN_TOKEN_NORMAL &&
-                jn_tokenizer_decode(tokenizer, tokens.items[i], &decoded));
-    }
-    require(jn_normalize(text, &buffer, &normal) &&
-            jn_str_equal(normal, (jn_str){decoded.items, decoded.count}));
-    require(jn_tokenizer_encode(tokenizer, (jn_marked){text.data, NULL, size}, true, &tokens,
-                                NULL) == JUNCO_OK);
-    free(tokens.items);
-    free(decoded.items);
+    require(jn_normalize(text, &buffer, &normal));
+    check_round_trip(tokenizers[QWEN], text, normal);
+    check_round_trip(tokenizers[GEMMA], text, with_marks_as_spaces(text, &buffer));
     free(buffer.items);
     return 0;
 }

@@ -130,6 +130,39 @@ def test_published_templates(family):
         assert any([assert_agrees(source, common | case, compiled) for case in CONVERSATIONS])  # noqa: C419
 
 
+def text_part(text):
+    return {"type": "text", "text": text}
+
+
+IMAGE, AUDIO = {"type": "image"}, {"type": "audio"}
+CHANNEL = "<|channel>thought\nHm.\n<channel|> Hi. "
+GEMMA4_HISTORIES = [
+    [HELLO],
+    [say("user", [IMAGE, text_part(" What is it?\n"), AUDIO, AUDIO, text_part(""), IMAGE])],
+    [say("system", " Be brief. "), say("user", [AUDIO]), say("assistant", "A"), HELLO],
+    [say("system", [text_part("Be "), text_part("brief.")]), say("user", [])],
+    [HELLO, say("assistant", CHANNEL), HELLO, say("assistant", [text_part(CHANNEL)]), HELLO],
+    [HELLO, say("assistant", "A", reasoning_content="Hm"), say("user", [text_part("B"), IMAGE])],
+    [HELLO, say("assistant", "A", reasoning_content="Hm"), say("assistant", "B", reasoning="So")],
+    [
+        HELLO,
+        say("assistant", "", tool_calls=[CALL], reasoning_content="Hm"),
+        say("tool", [text_part("3"), IMAGE], tool_call_id="abcdefghi"),
+    ],
+]
+
+
+@pytest.mark.parametrize("revision", ["_v2", "_v3", "", "_v4", "_v5"])
+def test_gemma4_with_media_and_thoughts(revision):
+    """E2B's and E4B's, from the oldest. Every case must render, not merely fail alike."""
+    source = assets.chat_template(f"gemma4{revision}").read_text("utf-8")
+    compiled = JINJA.from_string(source)
+    common = {"add_generation_prompt": True, "bos_token": "<bos>", "tools": None}
+    for messages in GEMMA4_HISTORIES:
+        for switch in {}, {"enable_thinking": False}, {"enable_thinking": True}:
+            assert assert_agrees(source, common | switch | {"messages": messages}, compiled)
+
+
 EXPRESSIONS = r"""
 1 + 2 * 3 - 4 / 8, 7 // 2, -7 // 2, -7 % 3, 7.5 % -2, 7.5 // 2, 2 ** 10, 2 ** -1, -2 ** 2, 1_000
 1e16, 1.5e-5, 0.0001, 123456789.125, 1e15, -0.0, 0.1 + 0.2, true + true, 3 * 1.0

@@ -11,11 +11,13 @@ from pathlib import Path
 import pytest
 from tokenizers import Tokenizer
 
+import assets
 import unicode_tables
 import vocabularies
-from engines import Junco
+from engines import Junco, run
 
 NAMES = list(vocabularies.SOURCES)
+GEMMAS = ["gemma4", "gemma4-phrases"]
 SENTENCES = [
     "The junco's song isn't loud; THEY'RE shy, I'd say, and we'Ll WAIT. McDonald's iPhone12",
     "Der Vogel überwintert in Straßen, naïve Cafés; ça coûte 1.234,56 € l'unité.",
@@ -42,9 +44,9 @@ def tokenize(name, text, *options):
     return json.loads(Junco().run("junco", "tokenize", model, *options, stdin=data).stdout)
 
 
-def assert_agrees(name, text):
+def assert_agrees(name, text, *options):
     expected = list(reference(name).encode(text, add_special_tokens=False).ids)
-    actual = tokenize(name, text)
+    actual = tokenize(name, text, *options)
     if actual != expected:
         pairs = enumerate(zip([*actual, -1], [*expected, -2], strict=False))
         at = max(0, next(i for i, (a, b) in pairs if a != b) - 3)
@@ -80,11 +82,44 @@ def test_edges_and_special_tokens(name):
     marked = f"{first} a{last}{last}\n{first[:-1]}\u0338 {first}\u0338 "
     for text in "", " ", "  a  ", "\n", "a \n", " 1  2", marked:
         assert_agrees(name, text)
-    assert not set(tokenize(name, marked, "--plain")) & {token["id"] for token in added}
+    markers = {token["id"] for token in added if token["special"] or name != "gemma4-phrases"}
+    assert not set(tokenize(name, marked, "--plain")) & markers
 
 
 def test_qwen35s_published_ids():
     assert tokenize("qwen35", "Hello world<|im_end|>") == [9419, 1814, 248046]
+
+
+def test_gemma4s_published_ids():
+    prompt = "<bos><|turn>user\n Linus<turn|>\n<|turn>model\n"
+    assert tokenize("gemma4", prompt) == [2, 105, 2364, 107, 9684, 605, 106, 107, 105, 4368, 107]
+
+
+@pytest.mark.parametrize("name", GEMMAS)
+def test_gemma4s_markers_come_only_from_trusted_text(name):
+    """The file types some of them as control, some as user-defined and one as normal."""
+    text = "".join(vocabularies.GEMMA_MARKERS.values())
+    assert tokenize(name, text) == list(vocabularies.GEMMA_MARKERS)
+    typed = tokenize(name, text, "--plain")
+    assert not set(typed) & set(vocabularies.GEMMA_MARKERS)
+    assert reference(name).decode(typed) == text
+
+
+@pytest.mark.parametrize("name", GEMMAS)
+def test_gemma4s_tags_and_white_space_are_anyones_text(name):
+    text = "<table><tr><td>a> </td></tr></table></s><s>[multimodal]<unused7><0x41>"
+    text += "".join(f"x{unit * n}" for unit in " \n\t▁" for n in range(1, 100))
+    assert_agrees(name, text, "--plain")
+    assert (168 in tokenize(name, text, "--plain")) == (name == "gemma4-phrases")  # <table>
+
+
+@pytest.mark.slow
+def test_llama_cpp_agrees_on_gemma4():
+    text = mixed_text()[-100_000:] + "<|turn><|channel><eos><|image|>"
+    model = vocabularies.gguf_file("gemma4")
+    options = ["--model", model, "--stdin", "--ids", "--no-bos", "--no-escape", "--log-disable"]
+    result = run(assets.llama_program("llama-tokenize"), *options, stdin=text.encode())
+    assert tokenize("gemma4", text) == json.loads(result.stdout)
 
 
 def test_sentencepiece_itself_agrees():
@@ -93,7 +128,7 @@ def test_sentencepiece_itself_agrees():
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("name", ["qwen35", "llama-bpe", "tekken", "smollm"])
+@pytest.mark.parametrize("name", ["qwen35", "llama-bpe", "tekken", "smollm", "gemma4"])
 def test_every_code_point(name):
     planes = [*range(0xD800), *range(0xE000, 0x34000), *range(0xE0000, 0xE0200), 0x10FFFF]
     contexts = "a{0}'s {0}{0}Ab{0}1 x\u0345{0}\u0334\n"
@@ -105,7 +140,7 @@ def test_the_unicode_tables_are_what_their_script_writes():
     assert unicode_tables.OUTPUT.read_text() == unicode_tables.source()
 
 
-@pytest.mark.parametrize("name", ["qwen35", "tekken", "mistral"])
+@pytest.mark.parametrize("name", ["qwen35", "tekken", "mistral", *GEMMAS])
 @pytest.mark.parametrize("unit", [b"a", b" ", b"A", b"<", b"\xff", "\u0301\u0323".encode()])
 def test_a_long_run_does_not_take_quadratic_time(name, unit):
     """Quadratic work on 400,000 units would take minutes."""

@@ -7,19 +7,72 @@
 #include "support/random.h"
 #include "support/tiny_model.h"
 
+#include <stdio.h>
+
 static gguf_writer writer;
 static jn_gguf *gguf;
 static jn_tokenizer *tokenizer;
 static jn_markers markers;
 
-static int set_up(void **state)
+static int open_tokenizer(void)
 {
-    (void)state;
-    tiny_tokenizer_write(&writer, NULL);
     gguf = gguf_writer_open(&writer);
     assert_ok(jn_tokenizer_create(&tokenizer, gguf, &failure));
     markers = jn_markers_find(tokenizer);
     return 0;
+}
+
+static int set_up_chatml(void **state)
+{
+    (void)state;
+    writer = (gguf_writer){0};
+    tiny_tokenizer_write(&writer, NULL);
+    return open_tokenizer();
+}
+
+/* The file types every marker as normal, gives no special ids, lacks <audio|>, and denies needing a
+ * BOS. The last words are phrases, which cut the thought's header in several ways. */
+static int set_up_gemma(void **state)
+{
+    static const char *const words[] = {"<pad>",
+                                        "<eos>",
+                                        "<bos>",
+                                        "<unk>",
+                                        "<|turn>",
+                                        "<turn|>",
+                                        "<|tool_response>",
+                                        "<|think|>",
+                                        "<|channel>",
+                                        "<channel|>",
+                                        "<|image>",
+                                        "<|image|>",
+                                        "<image|>",
+                                        "<|audio>",
+                                        "<|audio|>",
+                                        "▁",
+                                        "thought",
+                                        "t\nA",
+                                        "\n\n"};
+    enum { N_WORDS = JN_COUNT(words), N_PHRASES = 3, N_TOKENS = N_WORDS + 256 };
+    (void)state;
+    char bytes[256][8];
+    const char *tokens[N_TOKENS];
+    int32_t kinds[N_TOKENS];
+    for (size_t i = 0; i < N_TOKENS; i++) {
+        if (i >= N_WORDS) {
+            snprintf(bytes[i - N_WORDS], sizeof *bytes, "<0x%02X>", (uint8_t)(i - N_WORDS));
+        }
+        tokens[i] = i < N_WORDS ? words[i] : bytes[i - N_WORDS];
+        kinds[i] =
+            i >= N_WORDS - N_PHRASES && i < N_WORDS ? JN_TOKEN_USER_DEFINED : JN_TOKEN_NORMAL;
+    }
+    writer = (gguf_writer){0};
+    gguf_put_string(&writer, "tokenizer.ggml.model", "gemma4");
+    gguf_put_strings(&writer, "tokenizer.ggml.tokens", tokens, N_TOKENS);
+    gguf_put_array(&writer, "tokenizer.ggml.token_type", JN_GGUF_I32, kinds, N_TOKENS);
+    gguf_put_strings(&writer, "tokenizer.ggml.merges", tokens, 0);
+    gguf_put_bool(&writer, "tokenizer.ggml.add_bos_token", false);
+    return open_tokenizer();
 }
 
 static int tear_down(void **state)
@@ -36,14 +89,20 @@ static void check_valid(const jn_bytes *text)
     assert_int_equal(jn_utf8_valid_size(text->items, text->count), text->count);
 }
 
+static jn_tokens encode(const char *text)
+{
+    jn_tokens tokens = {0};
+    assert_ok(jn_tokenizer_encode(tokenizer, (jn_marked){text, NULL, strlen(text)}, true, &tokens,
+                                  &failure));
+    return tokens;
+}
+
 /* The expected texts may be NULL for any. */
 static void check(jn_section section, const char *said, const char *const stops[2],
                   const char *thought, const char *answer)
 {
-    jn_tokens tokens = {0};
+    const jn_tokens tokens = encode(said);
     jn_output output = {.tokenizer = tokenizer, .markers = &markers};
-    assert_ok(jn_tokenizer_encode(tokenizer, (jn_marked){said, NULL, strlen(said)}, true, &tokens,
-                                  &failure));
     assert_ok(jn_stops_init(&output.stops, stops, stops ? 2 : 0, &failure));
     jn_output_begin(&output, section);
     for (size_t i = 0; i < tokens.count; i++) {
@@ -107,6 +166,76 @@ TEST(thoughts_are_kept_apart_from_the_answer)
     check(JN_SECTION_THOUGHT, "never ends", NULL, "never ends", "");
 }
 
+TEST(a_channels_name_is_not_part_of_the_thought)
+{
+    static const char *const cases[][3] = {
+        {"<|channel>thought\nhm, so<channel|>yes", "hm, so", "yes"},
+        {"<|channel>thought\n\nthought\n<channel|>\n\nthought\n", "thought\n", "thought\n"},
+        {"<|channel>though<pad>t\nAh<channel|>", "Ah", ""},
+        {"<|channel>thought\n<channel|> yes", "", " yes"},
+        {"<|channel>thought<channel|>\nthought\n", "", "thought\n"},
+        {"<|channel>thou", "", ""},
+        {"<|channel>thoughtful\n<channel|>yes", "thoughtful\n", "yes"},
+        {"<|channel>th\né<channel|>yes", "th\né", "yes"},
+        {"<|channel>\nhm<channel|>yes", "hm", "yes"},
+        {" thought\n", "", " thought\n"},
+    };
+    for (size_t i = 0; i < JN_COUNT(cases); i++) {
+        check(JN_SECTION_OPENING, cases[i][0], NULL, cases[i][1], cases[i][2]);
+    }
+    /* A prompt that leaves the channel open has named it already. */
+    check(JN_SECTION_THOUGHT, "thought\n<channel|>yes", NULL, "thought\n", "yes");
+}
+
+static junco_token find(const char *spelling)
+{
+    const junco_token token = jn_tokenizer_find(tokenizer, jn_str_from(spelling));
+    assert_int_not_equal(token, JN_NO_TOKEN);
+    return token;
+}
+
+TEST(gemmas_markers_are_found_whatever_the_file_says)
+{
+    const jn_tokenizer_info *info = jn_tokenizer_describe(tokenizer);
+    assert_true(info->add_bos);
+    assert_int_equal(info->bos, find("<bos>"));
+    for (junco_token token = 0; (size_t)token < info->n_tokens; token++) {
+        assert_int_equal(jn_markers_end_turn(&markers, token),
+                         token == find("<eos>") || token == find("<turn|>") ||
+                             token == find("<|tool_response>"));
+    }
+    const jn_media_markers image = {find("<|image>"), find("<|image|>"), find("<image|>")};
+    const jn_media_markers none = {JN_NO_TOKEN, JN_NO_TOKEN, JN_NO_TOKEN};
+    assert_memory_equal(&markers.image, &image, sizeof image);
+    assert_memory_equal(&markers.audio, &none, sizeof none);
+}
+
+TEST(a_gemma_prompt_is_stable_up_to_the_models_turn)
+{
+    static const char start[] =
+        "<bos><|turn>system\n<|think|>\n<turn|>\n<|turn>user\nA<turn|>\n<|turn>";
+    static const struct {
+        const char *rest;
+        bool in_thought, after_thought;
+    } cases[] = {
+        {"model\n", false, false},
+        {"model\n<|channel>thought\n", true, false},
+        {"model\n<|channel>thought\n<channel|>", false, true},
+    };
+    const jn_tokens stable = encode(start);
+    for (size_t i = 0; i < JN_COUNT(cases); i++) {
+        char text[200];
+        snprintf(text, sizeof text, "%s%s", start, cases[i].rest);
+        const jn_tokens prompt = encode(text);
+        const jn_prompt_end end = jn_markers_read_end(&markers, tokenizer, &prompt);
+        assert_int_equal(end.n_stable, stable.count);
+        assert_int_equal(end.in_thought, cases[i].in_thought);
+        assert_int_equal(end.after_thought, cases[i].after_thought);
+        free(prompt.items);
+    }
+    free(stable.items);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,5 +243,12 @@ int main(void)
         cmocka_unit_test(the_answer_ends_before_the_first_stop_string),
         cmocka_unit_test(thoughts_are_kept_apart_from_the_answer),
     };
-    return cmocka_run_group_tests(tests, set_up, tear_down);
+    const struct CMUnitTest gemma_tests[] = {
+        cmocka_unit_test(pieces_are_always_valid_utf8),
+        cmocka_unit_test(a_channels_name_is_not_part_of_the_thought),
+        cmocka_unit_test(gemmas_markers_are_found_whatever_the_file_says),
+        cmocka_unit_test(a_gemma_prompt_is_stable_up_to_the_models_turn),
+    };
+    return cmocka_run_group_tests(tests, set_up_chatml, tear_down) +
+           cmocka_run_group_tests(gemma_tests, set_up_gemma, tear_down);
 }
