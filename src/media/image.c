@@ -43,7 +43,8 @@ typedef struct span {
 
 typedef struct axis {
     size_t max_lines; /* of any span */
-    span *spans;      /* one for each line of the result */
+    size_t n_spans;   /* one for each line of the result */
+    span *spans;
     int32_t *weights; /* [spans, max_lines] */
 } axis;
 
@@ -60,6 +61,7 @@ static bool plan_axis(axis *plan, size_t n_out, size_t n_in)
     const double stretch = fmax(step, 1); /* a wider filter keeps a smaller picture from aliasing */
     const double slope = 1 / stretch;
     plan->max_lines = jn_min((size_t)(4 * stretch) + 2, n_in);
+    plan->n_spans = n_out;
     plan->spans = calloc(n_out, sizeof *plan->spans);
     plan->weights = calloc(n_out, plan->max_lines * sizeof *plan->weights);
     if (!plan->spans || !plan->weights) {
@@ -151,7 +153,7 @@ static bool scale_width_first(scaler *s)
     s->rows = calloc(capacity, row_bytes);
     size_t first = 0; /* s->rows holds the source's rows from `first` to `end` */
     size_t end = 0;
-    for (size_t y = 0; s->rows && y < s->out->height; y++) {
+    for (size_t y = 0; s->rows && y < s->down.n_spans; y++) {
         const span *from = &s->down.spans[y];
         while (end < from->first + from->n_lines) {
             if (end - first + STRIP_ROWS > capacity) {
