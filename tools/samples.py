@@ -29,6 +29,8 @@ def speech() -> Path:
     """
 
     def extract(path: Path) -> None:
+        if not shutil.which("apt-get"):
+            raise assets.UnavailableError("the speech sample is a Debian package: it needs apt-get")
         with tempfile.TemporaryDirectory() as folder:
             state = Path(folder)
             (state / "lists/partial").mkdir(parents=True)
