@@ -20,6 +20,10 @@ for_build() {
     need ninja ninja-build
     command -v pkg-config >/dev/null || wanted+=(pkgconf)
     has_header histedit.h || wanted+=(libedit-dev)
+    has_header turbojpeg.h || wanted+=(libturbojpeg0-dev)
+    has_header spng.h || wanted+=(libspng-dev)
+    has_header sndfile.h || wanted+=(libsndfile1-dev)
+    has_header mpg123.h || wanted+=(libmpg123-dev)
 }
 
 for_python() {
@@ -31,8 +35,7 @@ for_test() {
     for_build
     for_python
     has_header cmocka.h || missing+=(libcmocka-dev)
-    need pkg-config pkgconf
-    has_header histedit.h || missing+=(libedit-dev)
+    missing+=("${wanted[@]}") # the tests cover the optional parts too
 }
 
 for_arm64() {
@@ -83,8 +86,15 @@ install_packages() {
     "${apt[@]}" install -y --no-install-recommends "$@" >&2
 }
 
+# What is merely wanted is no reason to ask for a password, or to fail.
+install_wanted() {
+    ((${#wanted[@]} > 0)) || return 0
+    if ! { ((EUID == 0)) || sudo -n true 2>/dev/null; } || ! install_packages "${wanted[@]}"; then
+        echo "Building without these optional Debian packages: ${wanted[*]}" >&2
+    fi
+}
+
 install_missing() {
-    ((${#missing[@]} > 0)) || return 0 # what is merely wanted is no reason to ask for a password
     mapfile -t missing < <(printf '%s\n' "${missing[@]}" "${wanted[@]}" | sort -u)
     if ! install_packages "${missing[@]}"; then
         echo "Install these Debian packages, or your system's equivalents: ${missing[*]}" >&2
@@ -114,7 +124,11 @@ build | python | test | arm64 | package | bench | slow | lint) "for_$1" ;;
     exit 2
     ;;
 esac
-install_missing
+if ((${#missing[@]} > 0)); then
+    install_missing
+else
+    install_wanted
+fi
 if $needs_venv; then
     make_venv
 fi
