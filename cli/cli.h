@@ -10,6 +10,8 @@ enum { EXIT_USAGE = 2, MAX_REPEATS = 100 };
 
 typedef enum command { RUN = 1, TOKENIZE = 2, INSPECT = 4, PERPLEXITY = 8, BENCH = 16 } command;
 
+typedef enum media_kind { IMAGE, AUDIO } media_kind;
+
 typedef struct settings {
     const char *model;
     const char *prompt;
@@ -30,6 +32,25 @@ bool parse_options(settings *s, command which, int argc, char **argv);
 void print_options(command which);
 
 /* ---- input.c ---- */
+
+/* A file or a pipe, with all that has been read of it. */
+typedef struct source {
+    const char *name; /* for messages */
+    int fd;
+    uint8_t *data;
+    size_t size, capacity, limit;
+    bool has_ended;
+} source;
+
+#define THE_END UINT64_MAX
+
+/* Opens a file, or stdin for "-". `path` is borrowed. Close `out` after a failure too. */
+bool open_source(source *out, const char *path, size_t limit);
+
+/* Reads until `in` holds at least `size` bytes or has ended. Its data may move. */
+bool read_until(source *in, uint64_t size);
+
+void close_source(source *in);
 
 typedef struct text {
     char *data; /* followed by a NUL; the caller frees it */

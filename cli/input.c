@@ -1,49 +1,75 @@
 #include "cli.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 static const char *name_of(const char *path)
 {
     return strcmp(path, "-") == 0 ? "the input" : path;
 }
 
-static bool read_stream(FILE *stream, const char *path, size_t limit, text *out)
+bool open_source(source *out, const char *path, size_t limit)
 {
-    for (size_t capacity = 1 << 16;; capacity *= 2) {
-        char *data = realloc(out->data, capacity + 1);
+    *out = (source){.name = name_of(path), .limit = limit};
+    out->fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY);
+    return out->fd >= 0 || complain("cannot open %s: %s", out->name, strerror(errno));
+}
+
+static bool read_more(source *in)
+{
+    if (in->size == in->capacity) {
+        const size_t doubled = in->capacity ? 2 * in->capacity : 1 << 16;
+        const size_t capacity = doubled > in->limit ? in->limit + 1 : doubled;
+        uint8_t *data = realloc(in->data, capacity + 1); /* and the NUL of read_bytes() */
         if (!data) {
-            return complain("out of memory for %s", name_of(path));
+            return complain("out of memory for %s", in->name);
         }
-        out->data = data;
-        out->size += fread(data + out->size, 1, capacity - out->size, stream);
-        data[out->size] = 0; /* NOLINT(clang-analyzer-security.ArrayBound): at most `capacity` */
-        if (ferror(stream)) {
-            return complain("cannot read %s: %s", name_of(path), strerror(errno));
-        }
-        if (out->size > limit) {
-            return complain("%s has more than %zu bytes; shorten it", name_of(path), limit);
-        }
-        if (feof(stream)) {
-            return true;
+        in->data = data;
+        in->capacity = capacity;
+    }
+    const ssize_t n = read(in->fd, in->data + in->size, in->capacity - in->size);
+    if (n < 0) {
+        return errno == EINTR || complain("cannot read %s: %s", in->name, strerror(errno));
+    }
+    in->size += (size_t)n;
+    in->has_ended = n == 0;
+    return in->size <= in->limit ||
+           complain("%s has more than %zu bytes; shorten it", in->name, in->limit);
+}
+
+bool read_until(source *in, uint64_t size)
+{
+    while (in->size < size && !in->has_ended) {
+        if (!read_more(in)) {
+            return false;
         }
     }
+    return true;
+}
+
+void close_source(source *in)
+{
+    if (in->fd >= 0) {
+        close(in->fd);
+    }
+    free(in->data);
 }
 
 bool read_bytes(const char *path, size_t limit, text *out)
 {
+    source in;
+    const bool ok = open_source(&in, path, limit) && read_until(&in, THE_END);
     *out = (text){0};
-    if (strcmp(path, "-") == 0) {
-        return read_stream(stdin, path, limit, out);
+    if (ok) {
+        *out = (text){(char *)in.data, in.size};
+        out->data[out->size] = 0;
+        in.data = NULL;
     }
-    FILE *file = fopen(path, "rb");
-    if (!file) {
-        return complain("cannot open %s: %s", path, strerror(errno));
-    }
-    const bool ok = read_stream(file, path, limit, out);
-    (void)fclose(file);
+    close_source(&in);
     return ok;
 }
 
@@ -67,7 +93,7 @@ static bool convert(text *t, const char *encoding)
         return false;
     }
     size_t room = 2 * t->size;
-    char *data = malloc(room + 1);
+    char *data = calloc(t->size + 1, 2);
     char *from = t->data;
     char *to = data;
     const bool ok = data && iconv(converter, &from, &t->size, &to, &room) != (size_t)-1;

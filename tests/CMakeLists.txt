@@ -50,6 +50,13 @@ foreach(source IN LISTS fuzz_sources)
   target_link_libraries(${name} PRIVATE test_support)
 endforeach()
 
+if(JUNCO_BUILD_CLI)
+  target_link_libraries(decode_media PRIVATE cli_parts)
+  target_link_libraries(fuzz_media_file PRIVATE cli_parts)
+else()
+  set_target_properties(decode_media fuzz_media_file PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
 add_subdirectory(check_kernels)
 
 # Runs llama.cpp's library for the reference tests and the benchmark.

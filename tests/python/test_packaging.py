@@ -49,7 +49,9 @@ def test_an_installed_tree_works_after_it_is_moved(build_dir, root, smollm, tmp_
 def test_the_debian_package_works(build_dir, root, smollm, tmp_path):
     run("cpack", "-B", tmp_path, cwd=build_dir)
     (package,) = tmp_path.glob("junco_*.deb")
-    assert b"libc6" in run("dpkg-deb", "--field", package, "Depends").stdout
+    depends = run("dpkg-deb", "--field", package, "Depends").stdout
+    for name in b"libc6", b"libturbojpeg", b"libspng", b"libsndfile", b"libmpg123":
+        assert name in depends
     run("dpkg-deb", "--extract", package, tmp_path / "unpacked")
     check_installation(tmp_path / "unpacked/usr", root, smollm, tmp_path)
 

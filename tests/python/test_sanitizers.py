@@ -6,6 +6,7 @@ import re
 import pytest
 
 import assets
+import test_media_files
 import test_templates
 import test_tokenizers
 from engines import ROOT, Junco, run
@@ -21,6 +22,10 @@ def write_seeds(target, folder, driver):
         for family in "qwen35", "llama", "qwen2", "qwen3":
             run(driver("write_tiny_model"), family, "small", folder / family)
         return
+    if target == "media_file":
+        for i, data in enumerate(test_media_files.SEEDS):
+            (folder / str(i)).write_bytes(data)
+        return
     texts = test_tokenizers.SENTENCES + test_tokenizers.GLUE
     if target == "template":
         prelude = "".join(f"{{% set {k} = {v!r} %}}" for k, v in test_templates.VARIABLES.items())
@@ -30,17 +35,18 @@ def write_seeds(target, folder, driver):
         (folder / str(i)).write_text(text, encoding="utf-8")
 
 
-@pytest.mark.parametrize("target", ["model", "template", "text"])
+@pytest.mark.parametrize("target", ["model", "template", "text", "media_file"])
 def test_fuzzing_finds_nothing(target, tmp_path, driver):
     write_seeds(target, tmp_path, driver)
     limits = [
         f"-max_total_time={SECONDS}",
         "-timeout=120",
         "-seed=1",
+        "-close_fd_mask=2",  # the command's parsers print their complaints
         f"-artifact_prefix={tmp_path}/",
     ]
     report = ASAN.run(f"tests/fuzz_{target}", *limits, tmp_path, timeout=SECONDS + 600).stderr
-    assert int(re.findall(rb"cov: (\d+)", report)[-1]) > 200
+    assert int(re.findall(rb"cov: (\d+)", report)[-1]) > (150 if target == "media_file" else 200)
 
 
 @pytest.mark.parametrize("junco", [ASAN, TSAN], ids=["asan", "tsan"])
@@ -64,3 +70,10 @@ def test_the_command_is_clean(junco, smollm, tiny):
     junco.json("tokenize", smollm, stdin="".join(test_tokenizers.SENTENCES).encode())
     junco.json("perplexity", tiny, "-f", "-", stdin=b"a" * 100)
     junco.json("bench", tiny, "-p", 8, "-n", 2, "--no-limits")
+
+
+@pytest.mark.parametrize(("kind", "data", "cause"), test_media_files.EVERY_BAD_FILE)
+def test_the_decoders_fail_cleanly(kind, data, cause):
+    result = ASAN.run("tests/decode_media", kind, "-", stdin=data, status=1)
+    (line,) = result.stderr.decode().splitlines()
+    assert cause in line

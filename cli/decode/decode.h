@@ -1,0 +1,32 @@
+/* Media files to pixels and samples. Nothing here needs an engine. */
+#ifndef CLI_DECODE_DECODE_H
+#define CLI_DECODE_DECODE_H
+
+#include "cli.h"
+
+enum { MAX_MEDIA_FILE_BYTES = 1 << 30 };
+
+typedef struct picture {
+    uint8_t *pixels; /* [height, width, n_channels]; the caller frees them, after a failure too */
+    size_t width, height;
+    size_t n_channels; /* 3 for RGB, or 4 for RGBA that is not premultiplied */
+} picture;
+
+/* Decodes a JPEG or a PNG, and turns it upright. */
+bool decode_image(source *in, picture *out);
+
+/* Receives a clip in pieces. The caller sets the first two fields and zeroes the rest. */
+typedef struct clip {
+    /* Takes [n_frames, n_channels] samples with full scale at 1. False ends the decoding. */
+    bool (*take)(const struct clip *from, const float *samples, size_t n_frames);
+    void *user;
+    uint32_t sample_rate;
+    size_t n_channels;
+    uint64_t n_frames; /* before the piece that is being taken */
+} clip;
+
+/* Decodes WAV, FLAC, Ogg or MP3. The samples of a plain WAV are passed on as they arrive. A
+ * failure may come after some pieces. */
+bool decode_audio(source *in, clip *out);
+
+#endif
