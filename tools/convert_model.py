@@ -1,15 +1,16 @@
 #!/usr/bin/env python3
 """Convert a Hugging Face checkpoint (safetensors) to GGUF, without torch.
 
-It knows the text models that junco runs, with byte-level BPE tokenizers, and lays them out as
-llama.cpp's converter does. K-quants need llama.cpp's llama-quantize on the F16 file.
+It knows the text models that junco runs, with byte-level BPE tokenizers or Gemma 4's, and lays them
+out as llama.cpp's converter does. K-quants need llama.cpp's llama-quantize on the F16 file.
+convert_mmproj.py converts the image and audio encoders.
 """
 
 import argparse
 import json
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ Floats = NDArray[np.float32]
 Config = dict[str, Any]
 
 ARCHITECTURES = {
+    "gemma4_text": gguf.MODEL_ARCH.GEMMA4,
     "llama": gguf.MODEL_ARCH.LLAMA,
     "qwen2": gguf.MODEL_ARCH.QWEN2,
     "qwen3": gguf.MODEL_ARCH.QWEN3,
@@ -32,6 +34,7 @@ ARCHITECTURES = {
 FILE_TYPES = {
     "F32": gguf.LlamaFileType.ALL_F32,
     "F16": gguf.LlamaFileType.MOSTLY_F16,
+    "BF16": gguf.LlamaFileType.MOSTLY_BF16,
     "Q8_0": gguf.LlamaFileType.MOSTLY_Q8_0,
     "Q4_0": gguf.LlamaFileType.MOSTLY_Q4_0,
 }
@@ -50,6 +53,9 @@ MTP_NAMES = {
     "mtp.pre_fc_norm_hidden": "hnorm",
     "mtp.norm": "shared_head_norm",
 }
+ENCODER_TENSOR = re.compile(r"model\.(visual|vision_tower|audio_tower|embed_vision|embed_audio)\.")
+# Special tokens that published files leave visible, for parsers of thoughts and tool calls.
+GEMMA4_TAG = re.compile(r'<\|?(channel|tool_call|tool_response|")\|?>')
 
 
 class UnsupportedError(Exception):
@@ -72,12 +78,14 @@ def read_json(path: Path) -> Config:
     return content
 
 
-def read_tensors(checkpoint: Path) -> Iterator[tuple[str, Floats]]:
+def read_tensors(checkpoint: Path, *, encoders: bool = False) -> Iterator[tuple[str, Floats]]:
+    """The text model's tensors, or the encoders'."""
     for path in sorted(checkpoint.glob("*.safetensors")):
         with SafetensorsLocal(path) as tensors:
             for name, tensor in tensors.items():
-                values = gguf.dequantize(tensor.mmap_bytes(), TensorType[tensor.dtype])
-                yield name, np.array(values, np.float32).reshape(tensor.shape)
+                if bool(ENCODER_TENSOR.match(name)) == encoders:
+                    values = gguf.dequantize(tensor.mmap_bytes(), TensorType[tensor.dtype])
+                    yield name, np.array(values, np.float32).reshape(tensor.shape or 1)
 
 
 def head_size(config: Config) -> int:
@@ -88,6 +96,8 @@ def rope_settings(config: Config) -> Config:
     """transformers 5 keeps them in one table; older checkpoints have two keys."""
     old = {"rope_theta": config.get("rope_theta", 1e4), **(config.get("rope_scaling") or {})}
     rope: Config = config.get("rope_parameters") or old
+    if "sliding_attention" in rope:  # Gemma 4 has a table for each kind of layer
+        rope = rope["sliding_attention"]
     kind = rope.get("rope_type", rope.get("type", "default"))
     if kind not in ("default", "llama3"):
         raise UnsupportedError(f"RoPE scaling of the kind {kind!r} is not supported")
@@ -133,6 +143,40 @@ def qwen35_settings(config: Config, n_mtp_blocks: int) -> dict[str, Any]:
         "ssm.inner_size": config["linear_value_head_dim"] * config["linear_num_value_heads"],
     }
     return settings | ({"nextn_predict_layers": n_mtp_blocks} if n_mtp_blocks else {})
+
+
+def gemma4_global_head_size(config: Config) -> int:
+    """Published checkpoints have a key for it; transformers 5 saves it with each global layer."""
+    layers = config.get("per_layer_config", {}).values()
+    return int(config.get("global_head_dim") or next(iter(layers))["head_dim"])
+
+
+def gemma4_rope_divisors(config: Config) -> Floats:
+    """Global layers turn only their first pairs. A huge divisor holds the others still."""
+    n_pairs = gemma4_global_head_size(config) // 2
+    share = config["rope_parameters"]["full_attention"]["partial_rotary_factor"]
+    return np.where(np.arange(n_pairs) < int(share * n_pairs), 1, 1e30).astype(np.float32)
+
+
+def gemma4_settings(config: Config) -> dict[str, Any]:
+    if not config["hidden_size_per_layer_input"] or config.get("enable_moe_block"):
+        raise UnsupportedError("of the Gemma 4 models, only E2B and E4B are supported")
+    settings = {
+        "attention.sliding_window": config["sliding_window"],
+        "attention.sliding_window_pattern": [t != "full_attention" for t in config["layer_types"]],
+        "attention.shared_kv_layers": config["num_kv_shared_layers"],
+        "embedding_length_per_layer_input": config["hidden_size_per_layer_input"],
+        "final_logit_softcapping": float(config["final_logit_softcapping"]),
+        "rope.freq_base": float(config["rope_parameters"]["full_attention"]["rope_theta"]),
+        "rope.freq_base_swa": float(rope_settings(config)["rope_theta"]),
+    }
+    for key in "attention.key_length", "attention.value_length", "rope.dimension_count":
+        settings |= {key: gemma4_global_head_size(config), f"{key}_swa": head_size(config)}
+    if config["use_double_wide_mlp"]:
+        width, n_shared = config["intermediate_size"], config["num_kv_shared_layers"]
+        n_own = config["num_hidden_layers"] - n_shared
+        settings["feed_forward_length"] = [width] * n_own + [2 * width] * n_shared
+    return settings
 
 
 def transpose_groups(values: Floats, axis: int, shape: tuple[int, ...]) -> Floats:
@@ -189,14 +233,17 @@ def load(checkpoint: Path, name: str) -> Model:
     settings, tensors = common_settings(config), {}
     if rope_settings(config).get("rope_type") == "llama3":
         tensors["rope_freqs.weight"] = llama3_rope_divisors(config)
+    if architecture == gguf.MODEL_ARCH.GEMMA4:
+        settings |= gemma4_settings(config)
+        tensors["rope_freqs.weight"] = gemma4_rope_divisors(config)
     for source, values in read_tensors(checkpoint):
-        if source.startswith("model.visual."):
-            continue
         source = source.replace("model.language_model.", "model.")
         if architecture == gguf.MODEL_ARCH.LLAMA:
             source, values = convert_llama_tensor(config, source, values)
         elif architecture == gguf.MODEL_ARCH.QWEN35:
             source, values = convert_qwen35_tensor(config, source, values)
+        elif source.endswith(".layer_scalar"):
+            source += ".weight"
         target = names.get_name(source, try_suffixes=(".weight", ".bias"))
         target = source if ".nextn." in source else target
         if target is None:
@@ -221,10 +268,9 @@ def pre_tokenizer_name(tokenizer: Config) -> str:
     raise UnsupportedError("the tokenizer is not a byte-level BPE of a known kind")
 
 
-def add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, n_vocab: int) -> None:
-    tokenizer = read_json(checkpoint / "tokenizer.json")
-    writer.add_tokenizer_model("gpt2")
-    writer.add_tokenizer_pre(pre_tokenizer_name(tokenizer))
+def add_tokenizer(writer: gguf.GGUFWriter, model: Model) -> None:
+    tokenizer = read_json(model.checkpoint / "tokenizer.json")
+    n_vocab = len(model.tensors["token_embd.weight"])
     tokens = [f"[PAD{i}]" for i in range(n_vocab)]
     kinds = [gguf.TokenType.UNUSED] * n_vocab
     for text, i in tokenizer["model"]["vocab"].items():
@@ -233,23 +279,40 @@ def add_tokenizer(writer: gguf.GGUFWriter, checkpoint: Path, n_vocab: int) -> No
         control = added["special"] or re.fullmatch(r"<\|.*\|>", added["content"])
         tokens[added["id"]] = added["content"]
         kinds[added["id"]] = gguf.TokenType.CONTROL if control else gguf.TokenType.USER_DEFINED
+    special = gguf.SpecialVocab(model.checkpoint, load_merges=True, n_vocab=n_vocab)
+    if model.architecture == "gemma4":
+        writer.add_tokenizer_model("gemma4")
+        writer.add_token_scores([-1000.0] * n_vocab)  # a placeholder: the merges decide
+        writer.add_add_space_prefix(False)
+        special.add_special_token["bos"] = True
+        for i, text in enumerate(tokens):
+            if GEMMA4_TAG.fullmatch(text):
+                kinds[i] = gguf.TokenType.USER_DEFINED
+            elif re.fullmatch("<0x[0-9A-F]{2}>", text):
+                kinds[i] = gguf.TokenType.BYTE
+    else:
+        writer.add_tokenizer_model("gpt2")
+        writer.add_tokenizer_pre(pre_tokenizer_name(tokenizer))
     writer.add_token_list(tokens)
     writer.add_token_types(kinds)
-    gguf.SpecialVocab(checkpoint, load_merges=True, n_vocab=n_vocab).add_to_gguf(writer, quiet=True)
+    special.add_to_gguf(writer, quiet=True)
 
 
-def start_file(model: Model, path: Path) -> gguf.GGUFWriter:
-    """A writer that holds everything but the tensors."""
+def start_file(model: Model, path: Path, file_type: str) -> gguf.GGUFWriter:
+    """A writer that holds the settings."""
     writer = gguf.GGUFWriter(path, model.architecture)
     writer.add_name(model.name)
     writer.add_quantization_version(gguf.GGML_QUANT_VERSION)
-    add = {int: writer.add_uint32, float: writer.add_float32, bool: writer.add_bool}
+    writer.add_file_type(FILE_TYPES[file_type])
+    add: dict[type, Callable[[str, Any], None]] = {
+        int: writer.add_uint32,
+        float: writer.add_float32,
+        bool: writer.add_bool,
+        str: writer.add_string,
+        list: writer.add_array,
+    }
     for key, value in model.settings.items():
-        if isinstance(value, list):
-            writer.add_array(f"{model.architecture}.{key}", value)
-        else:
-            add[type(value)](f"{model.architecture}.{key}", value)
-    add_tokenizer(writer, model.checkpoint, len(model.tensors["token_embd.weight"]))
+        add[type(value)](f"{model.architecture}.{key}", value)
     return writer
 
 
@@ -275,16 +338,20 @@ def tensor_type(name: str, values: Floats, file_type: str) -> TensorType:
 
 
 def write(model: Model, path: Path, file_type: str) -> None:
-    writer = start_file(model, path)
-    writer.add_file_type(FILE_TYPES[file_type])
+    writer = start_file(model, path, file_type)
+    add_tokenizer(writer, model)
     for name, values in model.tensors.items():
         kind = tensor_type(name, values, file_type)
         writer.add_tensor(name, gguf.quantize(values, kind), raw_dtype=kind)
     finish_file(writer)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def main(
+    description: str | None,
+    load: Callable[[Path, str], Model],
+    write: Callable[[Model, Path, str], None],
+) -> None:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("checkpoint", type=Path, help="folder with config.json and *.safetensors")
     parser.add_argument("output", type=Path)
     parser.add_argument("--type", choices=list(FILE_TYPES), default="Q8_0")
@@ -296,4 +363,4 @@ def main() -> None:
 
 
 if __name__ == "__main__":
-    main()
+    main(__doc__, load, write)
