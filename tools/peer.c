@@ -15,7 +15,8 @@
  * One of three jobs:
  *   pp=512 tg=64           prints prefill_tok_s and decode_tok_s as JSON, after a warm-up
  *   prompt=TEXT n=1        prints greedy text token by token, then prompt_tokens=N to stderr
- *   ids=1,2,3 logits=FILE  writes the float32 logits of every position
+ *   ids=1,2,3 logits=FILE  writes the float32 logits of every position. Each negative id stands for
+ *                          the next row of rows=FILE: float32 embeddings, as an encoder makes them
  */
 #include <dlfcn.h>
 #include <libgen.h>
@@ -45,7 +46,8 @@ enum { MODEL_REPACK = 74, CONTEXT_FLAGS_0_9 = 136, CONTEXT_FLAGS_1_0 = 144, FLAG
 typedef struct batch {
     int32_t n_tokens;
     const int32_t *ids;
-    void *unused[4];
+    const float *rows; /* in place of ids */
+    void *unused[3];
     const int8_t *want_logits;
 } batch;
 
@@ -53,6 +55,7 @@ typedef struct session {
     void *context;
     void *vocab;
     int n_vocab;
+    int row_length;
 } session;
 
 static void *library;
@@ -190,12 +193,16 @@ static const float *logits_at(const session *s, int index)
     return LLAMA(float *, llama_get_logits_ith, void *, int)(s->context, index);
 }
 
-static const float *feed(const session *s, const int32_t *ids, int n_ids, const int8_t *want_logits)
+static void decode(const session *s, batch tokens)
 {
-    const batch tokens = {.n_tokens = n_ids, .ids = ids, .want_logits = want_logits};
     if (LLAMA(int, llama_decode, void *, batch)(s->context, tokens) != 0) {
         die("llama_decode", "failed");
     }
+}
+
+static const float *feed(const session *s, const int32_t *ids, int n_ids)
+{
+    decode(s, (batch){.n_tokens = n_ids, .ids = ids});
     return logits_at(s, -1);
 }
 
@@ -205,12 +212,12 @@ static double rate(const session *s, const int32_t *ids, int n_ids, int step)
     if (n_ids == 0) {
         return 0;
     }
-    feed(s, ids, step, NULL); /* the warm-up that llama-bench does */
+    feed(s, ids, step); /* the warm-up that llama-bench does */
     void *memory = LLAMA(void *, llama_get_memory, void *)(s->context);
     LLAMA(void, llama_memory_clear, void *, bool)(memory, false);
     const double start_s = now_s();
     for (int i = 0; i < n_ids; i += step) {
-        feed(s, ids + i, step, NULL);
+        feed(s, ids + i, step);
     }
     const double elapsed_s = now_s() - start_s;
     LLAMA(void, llama_memory_clear, void *, bool)(memory, false);
@@ -251,7 +258,7 @@ static void generate(const session *s, const char *prompt, int n_new)
         die("the prompt must have", "1 to 2048 tokens");
     }
     for (int i = 0; i < n_new; i++) {
-        ids[0] = most_likely(feed(s, ids, i == 0 ? n_prompt : 1, NULL), s->n_vocab);
+        ids[0] = most_likely(feed(s, ids, i == 0 ? n_prompt : 1), s->n_vocab);
         char piece[256];
         const int size = LLAMA(int, llama_token_to_piece, void *, int32_t, char *, int, int,
                                bool)(s->vocab, ids[0], piece, sizeof piece, 0, true);
@@ -260,6 +267,17 @@ static void generate(const session *s, const char *prompt, int n_new)
     }
     putchar('\n');
     fprintf(stderr, "prompt_tokens=%d\n", n_prompt);
+}
+
+/* The caller frees them. */
+static float *read_rows(const session *s, FILE *file, int n_rows)
+{
+    const size_t size = sizeof(float) * (size_t)s->row_length * (size_t)n_rows;
+    float *rows = malloc(size);
+    if (!rows || !file || fread(rows, size, 1, file) != 1) {
+        die("cannot read a row for each negative id from", "rows=FILE");
+    }
+    return rows;
 }
 
 static void dump_logits(const session *s, char *list, const char *path)
@@ -274,11 +292,26 @@ static void dump_logits(const session *s, char *list, const char *path)
         want_logits[n_ids] = 1;
         ids[n_ids++] = (int32_t)strtol(id, NULL, 10);
     }
-    feed(s, ids, n_ids, want_logits);
+    const char *rows_path = text_setting("rows");
+    FILE *rows_file = rows_path ? fopen(rows_path, "rb") : NULL;
     FILE *file = fopen(path, "wb");
     bool written = file != NULL;
-    for (int i = 0; written && i < n_ids; i++) {
-        written = fwrite(logits_at(s, i), sizeof(float) * (size_t)s->n_vocab, 1, file) == 1;
+    for (int start = 0, end = 0; written && start < n_ids; start = end) {
+        while (end < n_ids && (ids[end] < 0) == (ids[start] < 0)) {
+            end++;
+        }
+        float *rows = ids[start] < 0 ? read_rows(s, rows_file, end - start) : NULL;
+        decode(s, (batch){.n_tokens = end - start,
+                          .ids = rows ? NULL : ids + start,
+                          .rows = rows,
+                          .want_logits = want_logits});
+        for (int i = 0; written && i < end - start; i++) {
+            written = fwrite(logits_at(s, i), sizeof(float) * (size_t)s->n_vocab, 1, file) == 1;
+        }
+        free(rows);
+    }
+    if (rows_file) {
+        (void)fclose(rows_file);
     }
     if (!file || fclose(file) != 0 || !written) {
         die("cannot write", path);
@@ -303,6 +336,7 @@ int main(int argc, char **argv)
     session s = {.context = open_context(model, backend)};
     s.vocab = LLAMA(void *, llama_model_get_vocab, void *)(model);
     s.n_vocab = LLAMA(int, llama_vocab_n_tokens, void *)(s.vocab);
+    s.row_length = LLAMA(int, llama_model_n_embd, void *)(model);
 
     const char *prompt = text_setting("prompt");
     char *ids = text_setting("ids");
