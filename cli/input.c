@@ -92,8 +92,8 @@ static bool convert(text *t, const char *encoding)
     if ((intptr_t)converter == -1) {
         return false;
     }
-    size_t room = 2 * t->size;
-    char *data = calloc(t->size + 1, 2);
+    size_t room = t->size + t->size / 2; /* two bytes become at most three */
+    char *data = malloc(room + 1);
     char *from = t->data;
     char *to = data;
     const bool ok = data && iconv(converter, &from, &t->size, &to, &room) != (size_t)-1;
