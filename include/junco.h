@@ -142,7 +142,7 @@ typedef struct junco_model_info {
     size_t embedding_length;
     size_t n_vocab; /* ids run from 0 to n_vocab - 1, and each has a logit */
     size_t trained_context_tokens;
-    uint64_t layer_macs;    /* multiply-adds of one token in the layers' matrices */
+    uint64_t layer_macs;    /* multiply-adds of a prompt's token in the layers' matrices */
     uint64_t decode_bytes;  /* weight bytes read to decode one token */
     junco_token bos_token;  /* what a prompt without a template starts with, or -1 for nothing */
     bool has_chat_template; /* without one, only junco_conversation_complete() generates */
@@ -440,7 +440,7 @@ typedef struct junco_reply_stats {
     double prefill_seconds;     /* to read n_prefilled_tokens */
     double first_token_seconds; /* to build the prompt, read it and choose the first token */
     double decode_seconds;      /* for all the tokens after the first */
-    /* The tokens that this reply's encoders have made, and the time that took, loading included.
+    /* The tokens that this reply's encoders have made, and the time that took.
      * It counts towards first_token_seconds, but not prefill_seconds. */
     size_t n_image_tokens;
     size_t n_audio_tokens;

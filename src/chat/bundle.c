@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "generate/utf8_stream.h"
 #include "models/load.h"
+#include "models/mmproj.h"
 
 #include <stdlib.h>
 
@@ -51,6 +52,7 @@ static junco_status load_model(jn_bundle *b, junco_error *error)
     b->info.trained_context_tokens = model->trained_context;
     b->info.layer_macs = model->layer_macs;
     b->info.decode_bytes = model->decode_bytes;
+    b->info.takes_mmproj = jn_mmproj_is_taken(b->model);
     return JUNCO_OK;
 }
 

@@ -24,9 +24,11 @@ static junco_status set_up(junco_conversation *c, const junco_conversation_optio
         return jn_fail(error, JUNCO_ERR_ARGUMENT, "%d is not a cache type; use a JUNCO_KV_ value",
                        (int)o.kv_type);
     }
+    c->history.encoders = c->engine->encoders;
+    c->history.embedding_length = c->engine->bundle.info.embedding_length;
     if (o.system_prompt) {
-        JN_TRY(jn_history_add(&c->history, JUNCO_ROLE_SYSTEM, o.system_prompt,
-                              strlen(o.system_prompt), error));
+        JN_TRY(jn_history_add_text(&c->history, JUNCO_ROLE_SYSTEM, o.system_prompt,
+                                   strlen(o.system_prompt), error));
     }
     c->n_kept = c->history.count;
     c->single_turn = o.flags & JUNCO_CONVERSATION_SINGLE_TURN;
@@ -86,8 +88,7 @@ junco_status junco_conversation_add(junco_conversation *conversation, const junc
     JN_REQUIRE(conversation, error);
     JN_REQUIRE(message, error);
     JN_TRY(jn_conversation_require_idle(conversation, error));
-    return jn_history_add(&conversation->history, message->role, message->text.items,
-                          message->text.count, error);
+    return jn_history_add(&conversation->history, message, true, error);
 }
 
 junco_status junco_conversation_reset(junco_conversation *conversation, junco_error *error)
@@ -95,6 +96,7 @@ junco_status junco_conversation_reset(junco_conversation *conversation, junco_er
     JN_REQUIRE(conversation, error);
     JN_TRY(jn_conversation_require_idle(conversation, error));
     jn_history_truncate(&conversation->history, conversation->n_kept);
+    jn_history_tidy(&conversation->history);
     jn_cache_clear(&conversation->cache);
     return JUNCO_OK;
 }

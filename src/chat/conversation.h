@@ -3,7 +3,7 @@
 #define JN_CHAT_CONVERSATION_H
 
 #include "chat/engine.h"
-#include "chat/message.h"
+#include "chat/history.h"
 #include "generate/cache.h"
 
 struct junco_conversation {

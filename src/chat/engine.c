@@ -27,6 +27,13 @@ typedef struct source {
     uint64_t length;
 } source;
 
+static junco_status open_source(jn_gguf **out, source from, junco_error *error)
+{
+    return from.path   ? jn_gguf_open_path(out, from.path, error)
+           : from.data ? jn_gguf_open_memory(out, from.data, (size_t)from.length, error)
+                       : jn_gguf_open_fd(out, from.fd, from.offset, from.length, error);
+}
+
 static junco_status load(junco_engine *engine, source from, const junco_engine_options *given,
                          junco_error *error)
 {
@@ -37,14 +44,12 @@ static junco_status load(junco_engine *engine, source from, const junco_engine_o
     JN_TRY(jn_flags_check(options.flags, JUNCO_ENGINE_TOKENIZER_ONLY, error));
     const bool with_model = !(options.flags & JUNCO_ENGINE_TOKENIZER_ONLY);
 
-    jn_gguf **gguf = &engine->bundle.gguf;
-    JN_TRY(from.path   ? jn_gguf_open_path(gguf, from.path, error)
-           : from.data ? jn_gguf_open_memory(gguf, from.data, (size_t)from.length, error)
-                       : jn_gguf_open_fd(gguf, from.fd, from.offset, from.length, error));
+    JN_TRY(open_source(&engine->bundle.gguf, from, error));
     JN_TRY(jn_bundle_load(&engine->bundle, with_model, error));
     engine->info = (junco_engine_info){.device = "cpu", .cpu_tier = ""};
     if (with_model) {
         JN_TRY(jn_runtime_create(&engine->runtime, options.n_threads, options.cpu_tier, error));
+        JN_TRY(jn_encoders_create(&engine->encoders, engine->bundle.model, error));
         engine->info.cpu_tier = jn_runtime_tier(engine->runtime);
         engine->info.n_threads = jn_runtime_n_threads(engine->runtime);
     }
@@ -99,9 +104,58 @@ junco_status junco_engine_open_memory(junco_engine **out, const void *data, size
 void junco_engine_close(junco_engine *engine)
 {
     if (engine && atomic_fetch_sub(&engine->n_users, 1) == 1) {
+        jn_encoders_destroy(engine->encoders);
         jn_runtime_destroy(engine->runtime);
         jn_bundle_free(&engine->bundle);
         free(engine);
+    }
+}
+
+static junco_status attach(junco_engine *engine, source from, junco_error *error)
+{
+    jn_gguf *mmproj = NULL;
+    JN_TRY(jn_engine_require_model(engine, error));
+    JN_TRY(jn_encoders_require_support(engine->encoders, error));
+    JN_TRY(open_source(&mmproj, from, error));
+    return jn_encoders_attach(engine->encoders, mmproj, error);
+}
+
+junco_status junco_engine_attach_mmproj(junco_engine *engine, const char *path, junco_error *error)
+{
+    JN_REQUIRE(engine, error);
+    JN_REQUIRE(path, error);
+    return attach(engine, (source){.path = path}, error);
+}
+
+junco_status junco_engine_attach_mmproj_fd(junco_engine *engine, int fd, uint64_t offset,
+                                           uint64_t length, junco_error *error)
+{
+    JN_REQUIRE(engine, error);
+    return attach(engine, (source){.fd = fd, .offset = offset, .length = length}, error);
+}
+
+junco_status junco_engine_attach_mmproj_memory(junco_engine *engine, const void *data, size_t size,
+                                               junco_error *error)
+{
+    JN_REQUIRE(engine, error);
+    JN_REQUIRE(data, error);
+    return attach(engine, (source){.data = data, .length = size}, error);
+}
+
+uint32_t junco_engine_encoders(junco_engine *engine)
+{
+    return engine && engine->encoders ? jn_encoders_list(engine->encoders, false) : 0;
+}
+
+uint32_t junco_engine_loaded_encoders(junco_engine *engine)
+{
+    return engine && engine->encoders ? jn_encoders_list(engine->encoders, true) : 0;
+}
+
+void junco_engine_release_encoders(junco_engine *engine, uint32_t encoders)
+{
+    if (engine && engine->encoders) {
+        jn_encoders_release(engine->encoders, encoders);
     }
 }
 

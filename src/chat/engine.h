@@ -1,8 +1,9 @@
-/* What an engine holds. Nothing but the two atomics changes after it is opened. */
+/* What an engine holds. Nothing but the atomics and the encoders changes after it is opened. */
 #ifndef JN_CHAT_ENGINE_H
 #define JN_CHAT_ENGINE_H
 
 #include "chat/bundle.h"
+#include "generate/encoders.h"
 #include "runtime/runtime.h"
 
 #include <stdatomic.h>
@@ -11,7 +12,8 @@ struct junco_engine {
     atomic_size_t n_users; /* the handle and each conversation */
     _Atomic uint64_t peak_anon_bytes;
     jn_bundle bundle;
-    jn_runtime *runtime; /* NULL with JUNCO_ENGINE_TOKENIZER_ONLY */
+    jn_runtime *runtime;   /* NULL with JUNCO_ENGINE_TOKENIZER_ONLY */
+    jn_encoders *encoders; /* likewise */
     junco_engine_info info;
 };
 

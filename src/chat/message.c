@@ -22,13 +22,10 @@ junco_status junco_message_create(junco_message **out, junco_role role, junco_er
     return JUNCO_OK;
 }
 
-junco_status junco_message_add_text(junco_message *message, const char *text, size_t size,
-                                    junco_error *error)
+junco_status jn_text_append(jn_bytes *to, const char *text, size_t size, junco_error *error)
 {
-    JN_REQUIRE(message, error);
     text = size ? text : "";
-    JN_REQUIRE(text, error);
-    if (size > JUNCO_MAX_MESSAGE_BYTES - message->text.count) {
+    if (size > JUNCO_MAX_MESSAGE_BYTES - to->count) {
         return jn_fail(error, JUNCO_ERR_LIMIT, "a message may have at most %d bytes; shorten it",
                        JUNCO_MAX_MESSAGE_BYTES);
     }
@@ -37,48 +34,28 @@ junco_status junco_message_add_text(junco_message *message, const char *text, si
         return jn_fail(error, JUNCO_ERR_ARGUMENT,
                        "the text is not valid UTF-8 at byte %zu; convert it to UTF-8", n_valid);
     }
-    return jn_bytes_append(&message->text, text, size) ? JUNCO_OK
-                                                       : jn_fail_memory(error, "the message");
+    return jn_bytes_append(to, text, size) ? JUNCO_OK : jn_fail_memory(error, "the message");
 }
 
-static void empty(junco_message *message)
+junco_status junco_message_add_text(junco_message *message, const char *text, size_t size,
+                                    junco_error *error)
 {
-    free(message->text.items);
-    free(message->thought.items);
+    JN_REQUIRE(message, error);
+    if (size > 0) {
+        JN_REQUIRE(text, error);
+    }
+    return jn_text_append(&message->text, text, size, error);
 }
 
 void junco_message_close(junco_message *message)
 {
     if (message) {
-        empty(message);
+        for (size_t i = 0; i < message->n_attachments; i++) {
+            free(message->attachments[i].picture.rgb);
+            free(message->attachments[i].samples);
+        }
+        free(message->attachments);
+        free(message->text.items);
         free(message);
     }
-}
-
-junco_status jn_history_add(jn_history *history, junco_role role, const char *text, size_t size,
-                            junco_error *error)
-{
-    junco_message *items =
-        jn_grow(history->items, &history->capacity, history->count + 1, sizeof *items);
-    if (!items) {
-        return jn_fail_memory(error, "the conversation");
-    }
-    history->items = items;
-    items[history->count] = (junco_message){.role = role};
-    JN_TRY(junco_message_add_text(&items[history->count], text, size, error));
-    history->count++;
-    return JUNCO_OK;
-}
-
-void jn_history_truncate(jn_history *history, size_t count)
-{
-    while (history->count > count) {
-        empty(&history->items[--history->count]);
-    }
-}
-
-void jn_history_free(jn_history *history)
-{
-    jn_history_truncate(history, 0);
-    free(history->items);
 }

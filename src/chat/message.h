@@ -1,26 +1,35 @@
-/* Messages, and a conversation's list of them. */
+/* A message as its caller builds it. */
 #ifndef JN_CHAT_MESSAGE_H
 #define JN_CHAT_MESSAGE_H
 
 #include "base/array.h"
+#include "media/image.h"
+
+/* An image or a clip, as it was given. Only a clip changes, and only by growing. */
+typedef struct jn_attachment {
+    uint64_t id;      /* unique in the process */
+    size_t at;        /* the bytes of text before it */
+    uint32_t encoder; /* a JUNCO_ENCODER_* value */
+    jn_picture picture;
+    size_t max_tokens;
+    float *samples; /* of one channel */
+    size_t n_samples;
+    size_t capacity;
+    uint32_t sample_rate;
+} jn_attachment;
 
 struct junco_message {
     junco_role role;
     jn_bytes text;
-    jn_bytes thought; /* what the model thought before it said this */
+    jn_attachment *attachments;
+    size_t n_attachments;
+    size_t capacity;
 };
 
-/* A zeroed struct is empty. */
-typedef struct jn_history {
-    junco_message *items;
-    size_t count;
-    size_t capacity;
-} jn_history;
+/* Appends checked text to that of a message. */
+junco_status jn_text_append(jn_bytes *to, const char *text, size_t size, junco_error *error);
 
-/* Adds a message with a checked copy of `text`, or changes nothing. */
-junco_status jn_history_add(jn_history *history, junco_role role, const char *text, size_t size,
-                            junco_error *error);
-void jn_history_truncate(jn_history *history, size_t count);
-void jn_history_free(jn_history *history);
+/* The clip that the message ends in, or NULL. */
+jn_attachment *jn_message_open_clip(const junco_message *message);
 
 #endif

@@ -68,6 +68,19 @@ void junco_prefill_options_init(junco_prefill_options *options, size_t struct_si
     jn_struct_give(options, struct_size, &defaults, sizeof defaults);
 }
 
+void junco_image_init(junco_image *image, size_t struct_size)
+{
+    const junco_image defaults = {.struct_size = struct_size};
+    jn_struct_give(image, struct_size, &defaults, sizeof defaults);
+}
+
+void junco_audio_init(junco_audio *audio, size_t struct_size)
+{
+    const junco_audio defaults = {
+        .struct_size = struct_size, .n_channels = 1, .sample_rate = 16000};
+    jn_struct_give(audio, struct_size, &defaults, sizeof defaults);
+}
+
 void junco_reply_options_init(junco_reply_options *options, size_t struct_size)
 {
     const junco_reply_options defaults = {

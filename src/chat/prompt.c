@@ -2,9 +2,45 @@
 
 #include "base/error.h"
 
-static jn_value plain_text(jn_arena *arena, const jn_bytes *text)
+#include <stdlib.h>
+
+static jn_value plain_text(jn_arena *arena, const jn_bytes *text, size_t first, size_t end)
 {
-    return jn_value_user_string(arena, (jn_str){text->items, text->count});
+    return jn_value_user_string(arena, (jn_str){text->items + first, end - first});
+}
+
+static void add_part(jn_arena *arena, jn_value *parts, const char *type, jn_value text)
+{
+    jn_value part = jn_value_dict();
+    (void)jn_dict_set(arena, &part, "type", jn_value_string(jn_str_from(type)));
+    if (text.kind == JN_VALUE_STRING) {
+        (void)jn_dict_set(arena, &part, "text", text);
+    }
+    (void)jn_list_append(arena, parts, part);
+}
+
+/* A string, or a list of parts if the turn has media. `*next` counts the exhibits. */
+static jn_value content_of(jn_arena *arena, const jn_history *history, size_t turn, size_t *next)
+{
+    const jn_bytes *text = &history->items[turn].text;
+    jn_value parts = jn_value_list();
+    size_t at = 0;
+    for (; *next < history->n_exhibits && history->exhibits[*next].turn == turn; ++*next) {
+        const jn_exhibit *e = &history->exhibits[*next];
+        if (e->at > at) {
+            add_part(arena, &parts, "text", plain_text(arena, text, at, e->at));
+        }
+        add_part(arena, &parts, e->medium.encoder == JUNCO_ENCODER_VISION ? "image" : "audio",
+                 jn_value_none());
+        at = e->at;
+    }
+    if (parts.list.count == 0) {
+        return text->count ? plain_text(arena, text, 0, text->count) : jn_value_string((jn_str){0});
+    }
+    if (text->count > at) {
+        add_part(arena, &parts, "text", plain_text(arena, text, at, text->count));
+    }
+    return parts;
 }
 
 static jn_value message_list(jn_arena *arena, const jn_history *history)
@@ -13,14 +49,15 @@ static jn_value message_list(jn_arena *arena, const jn_history *history)
                                         [JUNCO_ROLE_USER] = "user",
                                         [JUNCO_ROLE_ASSISTANT] = "assistant"};
     jn_value list = jn_value_list();
+    size_t n_exhibits = 0;
     for (size_t i = 0; i < history->count; i++) {
-        const junco_message *message = &history->items[i];
+        const jn_turn *message = &history->items[i];
         jn_value dict = jn_value_dict();
         (void)jn_dict_set(arena, &dict, "role", jn_value_string(jn_str_from(roles[message->role])));
-        (void)jn_dict_set(arena, &dict, "content", plain_text(arena, &message->text));
+        (void)jn_dict_set(arena, &dict, "content", content_of(arena, history, i, &n_exhibits));
         if (message->thought.count) {
             (void)jn_dict_set(arena, &dict, "reasoning_content",
-                              plain_text(arena, &message->thought));
+                              plain_text(arena, &message->thought, 0, message->thought.count));
         }
         (void)jn_list_append(arena, &list, dict);
     }
@@ -60,8 +97,49 @@ static junco_status render(const jn_bundle *b, const jn_history *history, junco_
     return jn_tokenizer_encode(b->tokenizer, text, true, out, error);
 }
 
+static bool append_medium(jn_prompt *out, jn_exhibit *e, const jn_media_markers *markers)
+{
+    bool ok = jn_tokens_append(&out->tokens, &markers->open, 1);
+    for (size_t i = 0; ok && i < e->medium.n_tokens; i++) {
+        out->embeddings[out->tokens.count] = e->medium.embeddings + i * e->medium.width;
+        ok = jn_tokens_append(&out->tokens, &e->key, 1);
+    }
+    out->media[out->n_media++] = &e->medium;
+    return ok && jn_tokens_append(&out->tokens, &markers->close, 1);
+}
+
+/* Copies `tokens` to `out`, with each medium in place of the template's token for it. */
+static junco_status insert_media(const jn_markers *markers, const jn_history *history,
+                                 const jn_tokens *tokens, jn_prompt *out, junco_error *error)
+{
+    size_t n_tokens = tokens->count;
+    for (size_t i = 0; i < history->n_exhibits; i++) {
+        n_tokens += history->exhibits[i].medium.n_tokens + 2;
+    }
+    out->embeddings = calloc(n_tokens, sizeof *out->embeddings);
+    out->media = calloc(history->n_exhibits, sizeof(jn_medium *));
+    bool ok = out->embeddings && out->media;
+    for (size_t i = 0; ok && i < tokens->count; i++) {
+        jn_exhibit *e =
+            out->n_media < history->n_exhibits ? &history->exhibits[out->n_media] : NULL;
+        const jn_media_markers *own =
+            e && e->medium.encoder == JUNCO_ENCODER_VISION ? &markers->image : &markers->audio;
+        ok = e && tokens->items[i] == own->placeholder
+                 ? append_medium(out, e, own)
+                 : jn_tokens_append(&out->tokens, &tokens->items[i], 1);
+    }
+    if (!ok) {
+        return jn_fail_memory(error, "the prompt");
+    }
+    return out->n_media == history->n_exhibits
+               ? JUNCO_OK
+               : jn_fail(error, JUNCO_ERR_TEMPLATE,
+                         "the model's chat template leaves out an image or a clip; use a file with "
+                         "the template that was published with the model");
+}
+
 junco_status jn_prompt_build(const jn_bundle *bundle, const jn_history *history,
-                             junco_thinking thinking, jn_tokens *out, jn_prompt_end *end,
+                             junco_thinking thinking, jn_prompt *out, jn_prompt_end *end,
                              junco_error *error)
 {
     if (!bundle->chat_template) {
@@ -72,19 +150,28 @@ junco_status jn_prompt_build(const jn_bundle *bundle, const jn_history *history,
         return jn_fail(error, JUNCO_ERR_UNSUPPORTED, "this model cannot think; leave thinking off");
     }
     jn_arena arena = {0};
-    const junco_status status = render(bundle, history, thinking, &arena, out, error);
+    const junco_status status = render(bundle, history, thinking, &arena, &out->tokens, error);
     jn_arena_free(&arena);
     JN_TRY(status);
-    if (out->count == 0) {
+    if (out->tokens.count == 0) {
         return jn_fail(error, JUNCO_ERR_TEMPLATE,
                        "the chat template made an empty prompt; send a message with some text");
     }
-    *end = jn_markers_read_end(&bundle->markers, bundle->tokenizer, out);
+    *end = jn_markers_read_end(&bundle->markers, bundle->tokenizer, &out->tokens);
     if (thinking == JUNCO_THINKING_OFF && end->in_thought) { /* the template has no switch */
         static const char closing[] = "\n</think>\n\n";
         *end = (jn_prompt_end){.n_stable = end->n_stable, .after_thought = true};
-        return jn_tokenizer_encode(
-            bundle->tokenizer, (jn_marked){closing, NULL, sizeof closing - 1}, true, out, error);
+        JN_TRY(jn_tokenizer_encode(bundle->tokenizer,
+                                   (jn_marked){closing, NULL, sizeof closing - 1}, true,
+                                   &out->tokens, error));
     }
-    return JUNCO_OK;
+    if (history->n_exhibits == 0) {
+        return JUNCO_OK;
+    }
+    const jn_tokens text = out->tokens;
+    out->tokens = (jn_tokens){0};
+    const junco_status inserted = insert_media(&bundle->markers, history, &text, out, error);
+    free(text.items);
+    end->n_stable += out->tokens.count - text.count;
+    return inserted;
 }

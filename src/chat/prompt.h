@@ -3,11 +3,13 @@
 #define JN_CHAT_PROMPT_H
 
 #include "chat/bundle.h"
-#include "chat/message.h"
+#include "chat/history.h"
+#include "generate/generation.h"
 
-/* Appends to `out`, and says how the prompt ends. */
+/* Fills an empty `out`, and says how the prompt ends. The history's media must stay where they are
+ * while it is in use. */
 junco_status jn_prompt_build(const jn_bundle *bundle, const jn_history *history,
-                             junco_thinking thinking, jn_tokens *out, jn_prompt_end *end,
+                             junco_thinking thinking, jn_prompt *out, jn_prompt_end *end,
                              junco_error *error);
 
 #endif

@@ -23,9 +23,8 @@ struct junco_reply {
 typedef struct request {
     const junco_token *tokens;
     size_t n_tokens;
-    bool has_message;
-    junco_role role;
-    jn_str text;
+    const junco_message *message;
+    bool is_partial; /* the message is still being made */
 } request;
 
 /* Under 2^53, so that it survives JSON and JavaScript. */
@@ -41,15 +40,27 @@ static junco_status build_chat_prompt(junco_reply *reply, const request *asked,
                                       junco_error *error)
 {
     junco_conversation *c = reply->conversation;
-    if (asked->has_message) {
-        JN_TRY(jn_history_add(&c->history, asked->role, asked->text.data, asked->text.size, error));
+    if (asked->message) {
+        JN_TRY(jn_history_add(&c->history, asked->message, !asked->is_partial, error));
     }
     if (c->history.count == 0) {
         return jn_fail(error, JUNCO_ERR_ARGUMENT, "the conversation is empty; give it a message");
     }
     JN_TRY(jn_prompt_build(&c->engine->bundle, &c->history, thinking, &reply->generation.prompt,
                            end, error));
-    return jn_history_add(&c->history, JUNCO_ROLE_ASSISTANT, "", 0, error);
+    return jn_history_add_text(&c->history, JUNCO_ROLE_ASSISTANT, "", 0, error);
+}
+
+/* What follows the last medium's tokens may yet change. */
+static void stop_after_media(jn_generation *g)
+{
+    jn_tokens *tokens = &g->prompt.tokens;
+    while (tokens->count > 1 && tokens->items[tokens->count - 1] >= 0) {
+        tokens->count--;
+    }
+    g->is_partial = true;
+    g->max_tokens = 0;
+    g->n_to_save = 0;
 }
 
 static junco_status set_up(junco_reply *reply, const request *asked,
@@ -72,10 +83,10 @@ static junco_status set_up(junco_reply *reply, const request *asked,
     jn_prompt_end end = {.after_thought = true};
     if (reply->is_chat) {
         JN_TRY(build_chat_prompt(reply, asked, o.thinking, &end, error));
-        JN_TRY(jn_sequence_check(c->cache.sequence, 0, g->prompt.items, g->prompt.count, error));
+        JN_TRY(jn_sequence_check(c->cache.sequence, 0, NULL, g->prompt.tokens.count, error));
     } else {
         JN_TRY(jn_sequence_check(c->cache.sequence, 0, asked->tokens, asked->n_tokens, error));
-        if (!jn_tokens_append(&g->prompt, asked->tokens, asked->n_tokens)) {
+        if (!jn_tokens_append(&g->prompt.tokens, asked->tokens, asked->n_tokens)) {
             return jn_fail_memory(error, "the prompt");
         }
     }
@@ -88,10 +99,15 @@ static junco_status set_up(junco_reply *reply, const request *asked,
     JN_TRY(jn_sampler_create(&g->sampler, bundle->info.n_vocab, &sampling, g->stats.seed, error));
 
     g->cache = &c->cache;
+    g->runtime = c->engine->runtime;
+    g->encoders = c->engine->encoders;
     g->cancel = &c->cancel;
     g->max_tokens = o.max_tokens;
     g->ignore_eos = o.flags & JUNCO_REPLY_IGNORE_EOS;
-    g->n_to_save = c->cache.recurrent && !c->single_turn ? end.n_stable : 0;
+    g->n_to_save = c->cache.forgets && !c->single_turn ? end.n_stable : 0;
+    if (asked->is_partial) {
+        stop_after_media(g);
+    }
     g->output.tokenizer = bundle->tokenizer;
     g->output.markers = &bundle->markers;
     jn_output_begin(&g->output, end.in_thought
@@ -132,13 +148,7 @@ junco_status junco_conversation_send(junco_reply **out, junco_conversation *conv
     JN_REQUIRE(out, error);
     *out = NULL;
     JN_REQUIRE(conversation, error);
-    request asked = {0};
-    if (message) {
-        asked = (request){.has_message = true,
-                          .role = message->role,
-                          .text = {message->text.items, message->text.count}};
-    }
-    return start(out, conversation, &asked, options, error);
+    return start(out, conversation, &(request){.message = message}, options, error);
 }
 
 junco_status junco_conversation_send_text(junco_reply **out, junco_conversation *conversation,
@@ -149,8 +159,30 @@ junco_status junco_conversation_send_text(junco_reply **out, junco_conversation 
     *out = NULL;
     JN_REQUIRE(conversation, error);
     JN_REQUIRE(text, error);
-    const request asked = {.has_message = true, .role = JUNCO_ROLE_USER, .text = jn_str_from(text)};
-    return start(out, conversation, &asked, options, error);
+    const junco_message message = {.role = JUNCO_ROLE_USER,
+                                   .text = {.items = (char *)text, .count = strlen(text)}};
+    return start(out, conversation, &(request){.message = &message}, options, error);
+}
+
+junco_status junco_conversation_read_ahead(junco_conversation *conversation,
+                                           const junco_message *message,
+                                           const junco_reply_options *options, junco_error *error)
+{
+    JN_REQUIRE(conversation, error);
+    JN_REQUIRE(message, error);
+    junco_reply *reply = NULL;
+    JN_TRY(start(&reply, conversation, &(request){.message = message, .is_partial = true}, options,
+                 error));
+    jn_generation *g = &reply->generation;
+    junco_status status = JUNCO_OK;
+    while (status == JUNCO_OK && g->finish == JUNCO_FINISH_NONE) {
+        status = jn_generation_next(g, error);
+    }
+    if (status == JUNCO_OK && g->finish == JUNCO_FINISH_CANCELLED) {
+        status = jn_fail(error, JUNCO_ERR_CANCELLED, "cancelled while reading ahead");
+    }
+    junco_reply_close(reply);
+    return status;
 }
 
 junco_status junco_conversation_complete(junco_reply **out, junco_conversation *conversation,
@@ -209,7 +241,7 @@ void junco_reply_close(junco_reply *reply)
     junco_conversation *c = reply->conversation;
     jn_generation *g = &reply->generation;
     if (reply->is_chat && reply->failure.status == JUNCO_OK && g->stats.n_generated_tokens > 0) {
-        junco_message *answer = &c->history.items[c->history.count - 1];
+        jn_turn *answer = &c->history.items[c->history.count - 1];
         swap(&answer->text, &g->output.answer);
         swap(&answer->thought, &g->output.thought);
     } else {

@@ -311,3 +311,20 @@ junco_status jn_gguf_read(const jn_gguf *gguf, const jn_gguf_tensor *tensor, siz
     memcpy(out, tensor->data + offset, size);
     return JUNCO_OK;
 }
+
+void jn_gguf_will_read(const jn_gguf *gguf, const jn_gguf_tensor *tensor, size_t offset,
+                       size_t size)
+{
+    const jn_file *file = &gguf->parts[tensor->part].file;
+    if (file->is_open) {
+        jn_file_will_read(file, tensor->file_offset + offset, size);
+    }
+}
+
+void jn_gguf_drop(const jn_gguf *gguf, const jn_gguf_tensor *tensor)
+{
+    const jn_mapping *mapping = &gguf->parts[tensor->part].mapping;
+    if (mapping->pages) {
+        jn_file_drop(mapping, tensor->data, tensor->size_bytes);
+    }
+}

@@ -74,6 +74,13 @@ const jn_gguf_tensor *jn_gguf_find_tensor(const jn_gguf *gguf, const char *name)
 junco_status jn_gguf_read(const jn_gguf *gguf, const jn_gguf_tensor *tensor, size_t offset,
                           size_t size, void *out, junco_error *error);
 
+/* Says that such a read is coming. */
+void jn_gguf_will_read(const jn_gguf *gguf, const jn_gguf_tensor *tensor, size_t offset,
+                       size_t size);
+
+/* Gives back the memory that a mapped tensor takes, until it is next used. */
+void jn_gguf_drop(const jn_gguf *gguf, const jn_gguf_tensor *tensor);
+
 /* Element `index` (below `count`). False if the kind is another, or the value does not fit.
  * The first takes integers of any width and booleans, the second floats and integers. */
 bool jn_gguf_int_at(const jn_gguf_value *value, size_t index, int64_t *out);

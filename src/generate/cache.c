@@ -9,7 +9,7 @@ junco_status jn_cache_init(jn_cache *cache, jn_runtime *runtime, const jn_model 
 {
     const jn_model_info *info = jn_model_describe(model);
     cache->max_tokens = options->max_tokens;
-    cache->recurrent = info->recurrent;
+    cache->forgets = info->forgets;
     return jn_sequence_create(&cache->sequence, runtime, model, options, error);
 }
 
@@ -22,8 +22,7 @@ void jn_cache_free(jn_cache *cache)
 
 junco_status jn_cache_feed(jn_cache *cache, const jn_feed *feed, junco_error *error)
 {
-    JN_TRY(jn_sequence_check(cache->sequence, cache->tokens.count, feed->tokens, feed->n_tokens,
-                             error));
+    JN_TRY(jn_sequence_check(cache->sequence, cache->tokens.count, NULL, feed->n_tokens, error));
     if (!jn_tokens_append(&cache->tokens, feed->tokens, feed->n_tokens)) {
         return jn_fail_memory(error, "the conversation's tokens");
     }
@@ -39,12 +38,15 @@ void jn_cache_clear(jn_cache *cache)
     cache->n_saved = 0;
 }
 
-void jn_cache_rewind(jn_cache *cache, const jn_tokens *prompt)
+void jn_cache_rewind(jn_cache *cache, const jn_tokens *prompt, bool needs_logits)
 {
     const jn_tokens *held = &cache->tokens;
     size_t n = 0;
     while (n < held->count && n < prompt->count && held->items[n] == prompt->items[n]) {
         n++;
+    }
+    if (n == prompt->count && !needs_logits) {
+        return;
     }
     if (n == prompt->count && (n < held->count || !jn_sequence_logits(cache->sequence))) {
         n--;
@@ -54,6 +56,7 @@ void jn_cache_rewind(jn_cache *cache, const jn_tokens *prompt)
     }
     if (n > 0 && jn_sequence_truncate(cache->sequence, n)) {
         cache->tokens.count = n;
+        cache->n_saved = cache->n_saved <= n ? cache->n_saved : 0;
     } else if (cache->n_saved > 0 && cache->n_saved <= n) {
         jn_sequence_restore(cache->sequence, cache->snapshot);
         cache->tokens.count = cache->n_saved;

@@ -8,7 +8,7 @@
 typedef struct jn_cache {
     jn_sequence *sequence;
     size_t max_tokens;
-    bool recurrent;        /* the sequence can step back only to a snapshot */
+    bool forgets;          /* the sequence can step back far only to a snapshot */
     jn_tokens tokens;      /* always as many as the sequence holds */
     jn_snapshot *snapshot; /* NULL until first needed */
     size_t n_saved;        /* the snapshot's length, or 0 if it is no longer good */
@@ -25,10 +25,11 @@ junco_status jn_cache_feed(jn_cache *cache, const jn_feed *feed, junco_error *er
 void jn_cache_clear(jn_cache *cache);
 
 /* Cuts the cache back to the longest start of `prompt` that it can keep. That is the whole prompt,
- * which must not be empty, only if its logits are still at hand. */
-void jn_cache_rewind(jn_cache *cache, const jn_tokens *prompt);
+ * which must not be empty, only if its logits are still at hand. Unless those are needed, a cache
+ * that starts with the whole prompt is left alone. */
+void jn_cache_rewind(jn_cache *cache, const jn_tokens *prompt, bool needs_logits);
 
-/* Makes the present length the one that a recurrent model can step back to. */
+/* Makes the present length the one that a model that forgets can step back to. */
 junco_status jn_cache_save(jn_cache *cache, junco_error *error);
 
 #endif

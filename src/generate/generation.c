@@ -7,14 +7,16 @@
 
 void jn_generation_begin(jn_generation *generation)
 {
-    jn_cache_rewind(generation->cache, &generation->prompt);
-    generation->stats.n_prompt_tokens = generation->prompt.count;
+    jn_cache_rewind(generation->cache, &generation->prompt.tokens, !generation->is_partial);
+    generation->stats.n_prompt_tokens = generation->prompt.tokens.count;
     generation->stats.n_cached_tokens = generation->cache->tokens.count;
 }
 
 void jn_generation_free(jn_generation *generation)
 {
-    free(generation->prompt.items);
+    free(generation->prompt.tokens.items);
+    free(generation->prompt.embeddings);
+    free(generation->prompt.media);
     jn_sampler_destroy(generation->sampler);
     jn_output_free(&generation->output);
 }
@@ -28,6 +30,33 @@ static junco_status finish(jn_generation *g, junco_finish reason, junco_error *e
     return JUNCO_OK;
 }
 
+static jn_medium *next_to_encode(jn_generation *g)
+{
+    for (; g->n_encoded < g->prompt.n_media; g->n_encoded++) {
+        jn_medium *medium = g->prompt.media[g->n_encoded];
+        if (medium->progress.n_tokens < medium->n_tokens) {
+            return medium;
+        }
+    }
+    return NULL;
+}
+
+static junco_status encode(jn_generation *g, jn_medium *medium, junco_error *error)
+{
+    const double start = jn_clock_seconds();
+    const size_t n_before = medium->progress.n_tokens;
+    JN_TRY(jn_medium_encode(medium, g->encoders, g->runtime, g->cancel, error));
+
+    const double seconds = jn_clock_seconds() - start;
+    const bool is_image = medium->encoder == JUNCO_ENCODER_VISION;
+    *(is_image ? &g->stats.n_image_tokens : &g->stats.n_audio_tokens) +=
+        medium->n_tokens - n_before;
+    *(is_image ? &g->stats.image_seconds : &g->stats.audio_seconds) += seconds;
+    g->stats.first_token_seconds += seconds;
+    g->event.kind = JUNCO_EVENT_ENCODE;
+    return JUNCO_OK;
+}
+
 /* Reads the prompt's next chunk, which ends early where the snapshot is due. */
 static junco_status read_chunk(jn_generation *g, junco_error *error)
 {
@@ -36,12 +65,13 @@ static junco_status read_chunk(jn_generation *g, junco_error *error)
     if (g->n_to_save == n_read && g->cache->n_saved != n_read && n_read > 0) {
         JN_TRY(jn_cache_save(g->cache, error));
     }
-    const size_t n_left = (n_read < g->n_to_save ? g->n_to_save : g->prompt.count) - n_read;
+    const size_t n_left = (n_read < g->n_to_save ? g->n_to_save : g->prompt.tokens.count) - n_read;
     const size_t n_chunk = jn_sequence_chunk_tokens(g->cache->sequence);
     const size_t n = n_left < n_chunk ? n_left : n_chunk;
-    const jn_feed feed = {.tokens = g->prompt.items + n_read,
+    const jn_feed feed = {.tokens = g->prompt.tokens.items + n_read,
+                          .embeddings = g->prompt.embeddings ? g->prompt.embeddings + n_read : NULL,
                           .n_tokens = n,
-                          .n_logits = n_read + n == g->prompt.count,
+                          .n_logits = !g->is_partial && n_read + n == g->prompt.tokens.count,
                           .cancel = g->cancel};
     JN_TRY(jn_cache_feed(g->cache, &feed, error));
 
@@ -86,7 +116,7 @@ static junco_finish reason_to_stop(const jn_generation *g)
     if (g->output.stops.found) {
         return JUNCO_FINISH_STOP_STRING;
     }
-    if (n_read >= g->prompt.count && n_generated == g->max_tokens) {
+    if (n_read >= g->prompt.tokens.count && n_generated == g->max_tokens) {
         return JUNCO_FINISH_MAX_TOKENS;
     }
     if (n_generated > 0 && n_read == g->cache->max_tokens) {
@@ -95,15 +125,18 @@ static junco_finish reason_to_stop(const jn_generation *g)
     return atomic_load(g->cancel) ? JUNCO_FINISH_CANCELLED : JUNCO_FINISH_NONE;
 }
 
-/* Makes a PREFILL or TOKEN event, or else finishes the reply. */
+/* Makes an ENCODE, PREFILL or TOKEN event, or else finishes the reply. */
 static junco_status advance(jn_generation *g, junco_error *error)
 {
     const junco_finish reason = reason_to_stop(g);
     if (reason != JUNCO_FINISH_NONE) {
         return finish(g, reason, error);
     }
-    const junco_status status =
-        g->cache->tokens.count < g->prompt.count ? read_chunk(g, error) : choose_token(g, error);
+    jn_medium *medium = next_to_encode(g);
+    const junco_status status = medium ? encode(g, medium, error)
+                                : g->cache->tokens.count < g->prompt.tokens.count
+                                    ? read_chunk(g, error)
+                                    : choose_token(g, error);
     return status == JUNCO_ERR_CANCELLED ? finish(g, JUNCO_FINISH_CANCELLED, error) : status;
 }
 

@@ -3,23 +3,36 @@
 #define JN_GENERATE_GENERATION_H
 
 #include "generate/cache.h"
+#include "generate/medium.h"
 #include "generate/output.h"
 #include "generate/sampler.h"
+
+/* A zeroed struct is empty. It owns its arrays, but not the media. */
+typedef struct jn_prompt {
+    jn_tokens tokens;
+    const float **embeddings; /* as in jn_feed; NULL if there are no media */
+    jn_medium **media;        /* that those lie in, and that may still have to make them */
+    size_t n_media;
+} jn_prompt;
 
 /* Start from a zeroed struct, set the first group of fields, and call jn_generation_begin(). */
 typedef struct jn_generation {
     jn_cache *cache;
+    jn_runtime *runtime;
+    jn_encoders *encoders;
     const atomic_bool *cancel;
-    jn_tokens prompt;    /* owned; checked by jn_sequence_check(), and not empty */
+    jn_prompt prompt;    /* owned; it fits the context, and is not empty */
     jn_sampler *sampler; /* owned */
     jn_output output;    /* owned */
     size_t max_tokens;
     size_t n_to_save; /* take a snapshot after this many of the prompt's tokens; 0 for none */
     bool ignore_eos;
+    bool is_partial; /* the prompt will go on, so it needs no logits and max_tokens is 0 */
 
     junco_reply_stats stats;
     junco_event event;
     junco_finish finish; /* shown in `stats` once all the text has been given out */
+    size_t n_encoded;    /* of the prompt's media */
     junco_token latest;  /* chosen, but not yet fed */
     size_t n_thought_given, n_answer_given; /* bytes */
 } jn_generation;

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { MAX_LAYERS = 1024, MAX_VOCAB = 1 << 22 };
+enum { MAX_VOCAB = 1 << 22 };
 
 typedef struct family {
     const char *architecture;
@@ -15,10 +15,8 @@ typedef struct family {
 } family;
 
 static const family FAMILIES[] = {
-    {"qwen35", jn_load_qwen35},
-    {"llama", jn_load_llama},
-    {"qwen2", jn_load_llama},
-    {"qwen3", jn_load_llama},
+    {"qwen35", jn_load_qwen35}, {"gemma4", jn_load_gemma4}, {"llama", jn_load_llama},
+    {"qwen2", jn_load_llama},   {"qwen3", jn_load_llama},
 };
 
 static junco_status find_family(const jn_gguf *gguf, const family **out, junco_error *error)
@@ -38,7 +36,7 @@ static junco_status find_family(const jn_gguf *gguf, const family **out, junco_e
     }
     return jn_fail(
         error, JUNCO_ERR_UNSUPPORTED,
-        "the model's architecture is \"%.*s\"; junco runs qwen35, llama, qwen2 and qwen3",
+        "the model's architecture is \"%.*s\"; junco runs qwen35, gemma4, llama, qwen2 and qwen3",
         JN_STR_ARGS(name));
 }
 
@@ -51,6 +49,7 @@ static void load_ends(jn_loader *loader)
     jn_load_check(loader, info->n_vocab <= MAX_VOCAB, JUNCO_ERR_UNSUPPORTED,
                   "the vocabulary has over 4 million tokens");
     model->embedding = jn_load_matrix(loader, "token_embd.weight", info->d_model, info->n_vocab);
+    model->embedding_gain = 1;
     model->head_norm = jn_load_norm(loader, "output_norm.weight", JN_REQUIRED, info->d_model);
     model->head = model->embedding;
     if (table && jn_load_find(loader, "output.weight")) {
@@ -74,21 +73,16 @@ static size_t layer_of(jn_str name)
     return at > 4 ? layer : SIZE_MAX;
 }
 
-/* A layer with weights that nothing reads is of some variant that would run, but wrongly. */
-static junco_status check_all_bound(const jn_loader *loader)
+static junco_status check_all_bound(jn_loader *loader)
 {
     const jn_gguf *gguf = loader->model->gguf;
     for (size_t i = 0; i < jn_gguf_n_tensors(gguf); i++) {
         const jn_str name = jn_gguf_tensor_at(gguf, i)->name;
-        if (!loader->is_bound[i] &&
-            (layer_of(name) < loader->model->info.n_layers || jn_str_is(name, "output.bias"))) {
-            return jn_fail(loader->error, JUNCO_ERR_UNSUPPORTED,
-                           "the model has the tensor %.*s, so it is a variant of %s that junco "
-                           "cannot run; use another model",
-                           JN_STR_ARGS(name), loader->model->info.architecture);
+        if (layer_of(name) < loader->model->info.n_layers || jn_str_is(name, "output.bias")) {
+            jn_load_require_bound(loader, i);
         }
     }
-    return JUNCO_OK;
+    return loader->status;
 }
 
 static junco_status load(jn_loader *loader)
@@ -98,10 +92,9 @@ static junco_status load(jn_loader *loader)
     const family *f = NULL;
     JN_TRY(find_family(model->gguf, &f, loader->error));
     info->architecture = f->architecture;
-    loader->is_bound = jn_load_memory(loader, jn_gguf_n_tensors(model->gguf), sizeof(bool));
 
     /* Blocks that predict further tokens come after the layers, and are not needed to generate. */
-    const size_t n_blocks = jn_load_size(loader, "block_count", JN_REQUIRED_SIZE, MAX_LAYERS);
+    const size_t n_blocks = jn_load_size(loader, "block_count", JN_REQUIRED_SIZE, JN_MAX_LAYERS);
     info->n_layers = n_blocks - jn_load_count(loader, "nextn_predict_layers", n_blocks - 1);
     info->d_model = jn_load_size(loader, "embedding_length", JN_REQUIRED_SIZE, JN_MAX_WIDTH);
     info->trained_context = jn_load_count(loader, "context_length", UINT32_MAX);
@@ -117,28 +110,18 @@ static junco_status load(jn_loader *loader)
     load_ends(loader);
     model->layers = jn_load_memory(loader, info->n_layers, sizeof *model->layers);
     JN_TRY(loader->status);
+    model->n_caching_layers = info->n_layers;
     f->load_layers(loader);
-    JN_TRY(loader->status);
-    info->recurrent = model->n_states > 0;
+    info->forgets = model->state_floats > 0 || model->attention[JN_SLIDING].n_caches > 0;
     return check_all_bound(loader);
 }
 
 junco_status jn_model_load(jn_model **out, const jn_gguf *gguf, junco_error *error)
 {
+    jn_loader loader;
     *out = NULL;
-    jn_model *model = calloc(1, sizeof *model);
-    if (!model) {
-        return jn_fail_memory(error, "the model");
-    }
-    model->gguf = gguf;
-    const junco_status status =
-        load(&(jn_loader){.model = model, .error = error, .layer = JN_NO_LAYER});
-    if (status != JUNCO_OK) {
-        jn_model_destroy(model);
-        return status;
-    }
-    *out = model;
-    return JUNCO_OK;
+    JN_TRY(jn_load_begin(&loader, gguf, error));
+    return jn_load_end(&loader, load(&loader), out);
 }
 
 void jn_model_destroy(jn_model *model)

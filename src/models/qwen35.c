@@ -8,43 +8,27 @@ typedef struct delta_net {
     jn_weight gate;        /* [n_value_heads * head_size, d_model] */
     jn_weight alpha, beta; /* [n_value_heads, d_model] */
     jn_delta_weights rule;
-    jn_weight output; /* [d_model, n_value_heads * head_size] */
     jn_delta_inputs inputs;
-    jn_activation mixed;
     size_t state;
+    jn_branch branch;
 } delta_net;
 
 static void run_delta_net(jn_ops *ops, const void *weights, jn_stage stage)
 {
     const delta_net *d = weights;
-    if (stage == JN_STAGE_PROJECT) {
-        const jn_projection inputs[] = {{&d->qkv, d->inputs.qkv},
-                                        {&d->gate, d->inputs.gate},
-                                        {&d->alpha, d->inputs.alpha},
-                                        {&d->beta, d->inputs.beta}};
+    if (stage == JN_STAGE_PROJECT || stage == JN_STAGE_CACHE) {
+        const jn_projection inputs[] = {{.weight = &d->qkv, .out = d->inputs.qkv},
+                                        {.weight = &d->gate, .out = d->inputs.gate},
+                                        {.weight = &d->alpha, .out = d->inputs.alpha},
+                                        {.weight = &d->beta, .out = d->inputs.beta}};
         jn_project(ops, JN_STREAM, d->norm, inputs, 4);
-    } else if (stage == JN_STAGE_MIX) {
-        jn_delta_rule(ops, d->mixed, &d->inputs, &d->rule, d->state);
-    } else {
-        jn_project_add(ops, JN_STREAM, d->mixed, &d->output);
     }
-}
-
-/* The file keeps each channel's taps together, and the operation each tap's channels. */
-static const float *load_taps(jn_loader *loader, size_t n_channels)
-{
-    float *taps =
-        jn_load_floats(loader, "ssm_conv1d.weight", JN_REQUIRED, JN_CONVOLUTION_TAPS, n_channels);
-    const jn_arena_mark mark = jn_arena_tell(&loader->model->arena);
-    float *by_channel = jn_load_memory(loader, JN_CONVOLUTION_TAPS * n_channels, sizeof *taps);
-    if (taps && by_channel) {
-        memcpy(by_channel, taps, JN_CONVOLUTION_TAPS * n_channels * sizeof *taps);
-        for (size_t i = 0; i < JN_CONVOLUTION_TAPS * n_channels; i++) {
-            taps[i % JN_CONVOLUTION_TAPS * n_channels + i / JN_CONVOLUTION_TAPS] = by_channel[i];
-        }
+    if (stage == JN_STAGE_MIX || stage == JN_STAGE_CACHE) {
+        jn_delta_rule(ops, d->branch.x, &d->inputs, &d->rule, d->state);
     }
-    jn_arena_rewind(&loader->model->arena, mark);
-    return taps;
+    if (stage == JN_STAGE_OUTPUT) {
+        jn_run_branch(ops, &d->branch);
+    }
 }
 
 static jn_part load_delta_net(jn_loader *loader)
@@ -65,19 +49,20 @@ static jn_part load_delta_net(jn_loader *loader)
     d->gate = jn_load_matrix(loader, "attn_gate.weight", d_model, width);
     d->alpha = jn_load_matrix(loader, "ssm_alpha.weight", d_model, n_heads);
     d->beta = jn_load_matrix(loader, "ssm_beta.weight", d_model, n_heads);
-    d->rule.taps = load_taps(loader, n_channels);
+    d->rule.taps = jn_load_taps(loader, "ssm_conv1d.weight", JN_CONVOLUTION_TAPS, n_channels);
     d->rule.decay_rate = jn_load_floats(loader, "ssm_a", JN_REQUIRED, n_heads, 1);
     d->rule.decay_bias = jn_load_floats(loader, bias_name, JN_REQUIRED, n_heads, 1);
     d->rule.norm = jn_load_norm(loader, "ssm_norm.weight", JN_REQUIRED, model->delta.head_size);
-    d->output = jn_load_matrix(loader, "ssm_out.weight", width, d_model);
 
     size_t used = 0;
     d->inputs.qkv = jn_load_columns(loader, JN_BUFFER_WIDE, &used, n_channels);
     d->inputs.gate = jn_load_columns(loader, JN_BUFFER_WIDE, &used, width);
     d->inputs.alpha = jn_load_columns(loader, JN_BUFFER_WIDE, &used, n_heads);
     d->inputs.beta = jn_load_columns(loader, JN_BUFFER_WIDE, &used, n_heads);
-    d->mixed = jn_load_columns(loader, JN_BUFFER_MIXED, &(size_t){0}, width);
-    d->state = model->n_states++;
+    d->branch =
+        jn_load_branch(loader, "ssm_out.weight",
+                       jn_load_columns(loader, JN_BUFFER_MIXED, &(size_t){0}, width), JN_NO_NORM);
+    d->state = jn_load_state(loader, jn_delta_state_floats(&model->delta));
     return (jn_part){run_delta_net, d};
 }
 
@@ -112,14 +97,16 @@ static void load_delta_shape(jn_loader *loader)
 void jn_load_qwen35(jn_loader *loader)
 {
     jn_model *model = loader->model;
-    jn_load_attention_shape(loader, false, true);
+    jn_load_attention_shape(loader, JN_FULL)->gated = true;
     load_delta_shape(loader);
     const size_t interval = jn_load_size(loader, "full_attention_interval", 4, JN_MAX_WIDTH);
     for (loader->layer = 0; (size_t)loader->layer < model->info.n_layers; loader->layer++) {
         jn_layer *layer = &model->layers[loader->layer];
         const bool attends = ((size_t)loader->layer + 1) % interval == 0;
-        layer->mixer = attends ? jn_load_attention(loader, JN_REQUIRED) : load_delta_net(loader);
-        layer->mlp =
-            jn_load_mlp(loader, "post_attention_norm.weight"); /* its input, despite the name */
+        layer->mixer =
+            attends ? jn_load_attention(loader, (jn_attention_plan){.head_norms = JN_REQUIRED})
+                    : load_delta_net(loader);
+        /* The norm is of the MLP's input, despite its name. */
+        layer->mlp = jn_load_mlp(loader, jn_gated_mlp(loader, "post_attention_norm.weight"));
     }
 }

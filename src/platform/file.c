@@ -136,6 +136,11 @@ junco_status jn_file_read(const jn_file *file, uint64_t offset, size_t size, voi
     return JUNCO_OK;
 }
 
+void jn_file_will_read(const jn_file *file, uint64_t offset, size_t size)
+{
+    (void)posix_fadvise(file->fd, (off_t)offset, (off_t)size, POSIX_FADV_WILLNEED);
+}
+
 /* A huge page can back a file only where the address and the offset agree modulo its size, and
  * older kernels do not arrange that. So reserve more than is needed, map over the right part and
  * trim the rest. */
@@ -182,6 +187,13 @@ junco_status jn_file_map(const jn_file *file, uint64_t offset, uint64_t size, jn
     }
     *out = (jn_mapping){(const uint8_t *)pages + lead, pages, pages_bytes};
     return JUNCO_OK;
+}
+
+void jn_file_drop(const jn_mapping *mapping, const uint8_t *data, size_t size)
+{
+    const size_t offset = (size_t)(data - (const uint8_t *)mapping->pages);
+    const size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
+    (void)madvise((char *)mapping->pages + offset - lead, lead + size, MADV_DONTNEED);
 }
 
 void jn_file_unmap(jn_mapping *mapping)

@@ -30,9 +30,15 @@ void jn_file_close(jn_file *file);
 junco_status jn_file_read(const jn_file *file, uint64_t offset, size_t size, void *out,
                           junco_error *error);
 
+/* Starts fetching bytes that will be read soon. It is only a hint. */
+void jn_file_will_read(const jn_file *file, uint64_t offset, size_t size);
+
 /* Maps `size` bytes (at least one) from any `offset`; they must lie inside the file. */
 junco_status jn_file_map(const jn_file *file, uint64_t offset, uint64_t size, jn_mapping *out,
                          junco_error *error);
+
+/* Takes mapped bytes out of the process's resident memory until they are next touched. */
+void jn_file_drop(const jn_mapping *mapping, const uint8_t *data, size_t size);
 
 void jn_file_unmap(jn_mapping *mapping);
 

@@ -1,37 +1,58 @@
 #include "runtime/memory.h"
 
-#include "backends/cpu/cpu.h"
 #include "base/array.h"
-#include "base/sizes.h"
+#include "runtime/chunk.h"
 
 #include <stdlib.h>
 
-static bool reserve_segments(jn_run_memory *m, const jn_model *model, size_t n_cached)
+bool jn_segments_reserve(jn_segments *segments, size_t count, size_t size_bytes)
 {
-    const size_t layer_bytes = jn_cpu_segment_bytes(&model->attention, m->kv_type);
-    while (m->n_segments * JN_SEGMENT_TOKENS < n_cached) {
-        jn_pages *segments =
-            jn_grow(m->segments, &m->segment_capacity, m->n_segments + 1, sizeof *segments);
-        if (!segments) {
+    while (segments->count < count) {
+        jn_pages *items =
+            jn_grow(segments->items, &segments->capacity, segments->count + 1, sizeof *items);
+        if (!items) {
             return false;
         }
-        m->segments = segments;
-        segments[m->n_segments] = (jn_pages){0};
-        if (!jn_pages_reserve(&segments[m->n_segments], model->n_caches, layer_bytes)) {
+        segments->items = items;
+        items[segments->count] = (jn_pages){0};
+        if (!jn_pages_reserve(&items[segments->count], size_bytes, 1)) {
             return false;
         }
-        m->n_segments++;
+        segments->count++;
     }
     return true;
 }
 
+void jn_segments_trim(jn_segments *segments, size_t count)
+{
+    while (segments->count > count) {
+        jn_pages_free(&segments->items[--segments->count]);
+    }
+}
+
+void jn_segments_free(jn_segments *segments)
+{
+    jn_segments_trim(segments, 0);
+    free(segments->items);
+}
+
+static bool reserve_attention(jn_run_memory *m, const jn_attention_kind *kind, jn_reach reach,
+                              jn_run_needs needs)
+{
+    const size_t count = jn_divide_up(needs.n_cached, JN_SEGMENT_TOKENS);
+    return jn_pages_reserve(&m->rotations[reach], needs.n_span,
+                            kind->shape.rotary_size * sizeof(float)) &&
+           jn_segments_reserve(&m->segments[reach],
+                               reach == JN_SLIDING ? jn_min(count, m->n_ring_segments) : count,
+                               kind->n_caches * jn_cpu_segment_bytes(&kind->shape, m->kv_type));
+}
+
 static bool reserve_states(jn_run_memory *m, const jn_model *model)
 {
-    if (m->states.data || model->n_states == 0) {
+    if (m->states.data || model->state_floats == 0) {
         return true;
     }
-    if (!jn_pages_reserve(&m->states, model->n_states,
-                          jn_cpu_delta_state_floats(&model->delta) * sizeof(float))) {
+    if (!jn_pages_reserve(&m->states, model->state_floats, sizeof(float))) {
         return false;
     }
     jn_pages_expect_dense(&m->states);
@@ -42,27 +63,25 @@ static bool reserve_states(jn_run_memory *m, const jn_model *model)
     return true;
 }
 
-bool jn_run_memory_reserve(jn_run_memory *memory, const jn_model *model, size_t n_tokens,
-                           size_t n_logits, size_t n_cached)
+bool jn_run_memory_reserve(jn_run_memory *memory, const jn_model *model, jn_run_needs needs)
 {
-    for (size_t i = 0; i < JN_N_BUFFERS; i++) {
+    bool ok = true;
+    for (jn_buffer i = JN_BUFFER_STREAM; ok && i < JN_N_BUFFERS; i++) {
         memory->strides[i] = jn_padded_stride(model->widths[i]);
-        if (!jn_pages_reserve(&memory->buffers[i], n_tokens, memory->strides[i] * sizeof(float))) {
-            return false;
-        }
+        ok =
+            jn_pages_reserve(&memory->buffers[i], i < JN_BUFFER_WIDE ? needs.n_span : needs.n_chunk,
+                             memory->strides[i] * sizeof(float));
     }
-    return jn_pages_reserve(&memory->rotations, n_tokens,
-                            model->attention.rotary_size * sizeof(float)) &&
-           jn_pages_reserve(&memory->embedding_row, model->info.d_model, sizeof(float)) &&
-           jn_pages_reserve(&memory->logits, n_logits, model->info.n_vocab * sizeof(float)) &&
-           reserve_states(memory, model) && reserve_segments(memory, model, n_cached);
-}
-
-void jn_run_memory_trim(jn_run_memory *memory, size_t n_cached)
-{
-    while (memory->n_segments > jn_divide_up(n_cached, JN_SEGMENT_TOKENS)) {
-        jn_pages_free(&memory->segments[--memory->n_segments]);
+    for (jn_reach i = JN_FULL; ok && i < JN_N_REACHES; i++) {
+        ok = !model->attention[i].n_caches ||
+             reserve_attention(memory, &model->attention[i], i, needs);
     }
+    const size_t layer_row_bytes =
+        model->layer_table.tensor ? jn_acquire(&model->layer_table).row_bytes : 0;
+    return ok && jn_pages_reserve(&memory->embedding_row, model->info.d_model, sizeof(float)) &&
+           jn_pages_reserve(&memory->layer_rows, needs.n_span, layer_row_bytes) &&
+           jn_pages_reserve(&memory->logits, needs.n_logits, model->info.n_vocab * sizeof(float)) &&
+           reserve_states(memory, model);
 }
 
 void jn_run_memory_free(jn_run_memory *memory)
@@ -70,10 +89,12 @@ void jn_run_memory_free(jn_run_memory *memory)
     for (size_t i = 0; i < JN_N_BUFFERS; i++) {
         jn_pages_free(&memory->buffers[i]);
     }
-    jn_pages_free(&memory->rotations);
+    for (size_t i = 0; i < JN_N_REACHES; i++) {
+        jn_pages_free(&memory->rotations[i]);
+        jn_segments_free(&memory->segments[i]);
+    }
     jn_pages_free(&memory->embedding_row);
+    jn_pages_free(&memory->layer_rows);
     jn_pages_free(&memory->logits);
     jn_pages_free(&memory->states);
-    jn_run_memory_trim(memory, 0);
-    free(memory->segments);
 }

@@ -1,32 +1,48 @@
-/* The activations and caches of one sequence. Private to src/runtime. */
+/* The activations and caches of one run through a model. Private to src/runtime. */
 #ifndef JN_RUNTIME_MEMORY_H
 #define JN_RUNTIME_MEMORY_H
 
 #include "platform/memory.h"
 #include "runtime/model.h"
 
-/* Start from a zeroed struct with `kv_type` set. */
+/* Each holds JN_SEGMENT_TOKENS of all the caches of one reach. A zeroed struct is empty. */
+typedef struct jn_segments {
+    jn_pages *items;
+    size_t count;
+    size_t capacity;
+} jn_segments;
+
+/* Start from a zeroed struct with the first two fields set. */
 typedef struct jn_run_memory {
     junco_kv_type kv_type;
+    size_t n_ring_segments;         /* the most that the sliding caches take */
     jn_pages buffers[JN_N_BUFFERS]; /* [n_tokens, strides[i]] */
     size_t strides[JN_N_BUFFERS];
-    jn_pages rotations;     /* [n_tokens, rotary_size] */
-    jn_pages embedding_row; /* as the file has it */
-    jn_pages logits;        /* [n_logits, n_vocab] */
-    jn_pages states;        /* of every recurrent layer */
-    jn_pages *segments;     /* each holds JN_SEGMENT_TOKENS of every attention layer's cache */
-    size_t n_segments;
-    size_t segment_capacity;
+    jn_pages rotations[JN_N_REACHES]; /* [n_tokens, rotary_size] */
+    jn_pages embedding_row;           /* as the file has it */
+    jn_pages layer_rows;              /* [n_tokens] of the layers' table, likewise */
+    jn_pages logits;                  /* [n_logits, n_vocab] */
+    jn_pages states;                  /* of every recurrent layer */
+    jn_segments segments[JN_N_REACHES];
 } jn_run_memory;
 
-/* Makes room to run `n_tokens` at once, to hold `n_logits` rows of logits and to cache `n_cached`
- * tokens in all. The caches and states are kept, and nothing is allocated if there is room. */
-bool jn_run_memory_reserve(jn_run_memory *memory, const jn_model *model, size_t n_tokens,
-                           size_t n_logits, size_t n_cached);
+/* Counts of tokens. */
+typedef struct jn_run_needs {
+    size_t n_span;   /* in the stream together */
+    size_t n_chunk;  /* in an operation together */
+    size_t n_logits; /* whose logits are held together */
+    size_t n_cached; /* in all */
+} jn_run_needs;
 
-/* Releases the segments that `n_cached` tokens do not need. */
-void jn_run_memory_trim(jn_run_memory *memory, size_t n_cached);
-
+/* The caches and states are kept, and nothing is allocated if there is room. */
+bool jn_run_memory_reserve(jn_run_memory *memory, const jn_model *model, jn_run_needs needs);
 void jn_run_memory_free(jn_run_memory *memory);
+
+/* Adds segments of that size until there are `count`. */
+bool jn_segments_reserve(jn_segments *segments, size_t count, size_t size_bytes);
+
+/* Releases those past `count`. */
+void jn_segments_trim(jn_segments *segments, size_t count);
+void jn_segments_free(jn_segments *segments);
 
 #endif

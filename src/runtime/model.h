@@ -11,38 +11,65 @@ typedef enum jn_stage {
     JN_STAGE_PROJECT, /* stream to wide */
     JN_STAGE_MIX,     /* wide to mixed */
     JN_STAGE_OUTPUT,  /* adds mixed to the stream */
-    JN_STAGE_MLP,     /* adds to the stream */
+    JN_STAGE_WHOLE,   /* the one stage of any part but a mixer */
+    /* In place of them all, for tokens that matter only to later ones: just fills the cache.
+     * Bidirectional attention fills it in no other stage. */
+    JN_STAGE_CACHE,
 } jn_stage;
 
-/* A part of a layer: the function that runs its stages, and the weights that it takes. */
+/* A part of a model: the function that runs its stages, if any, and the weights that it takes. */
 typedef struct jn_part {
     void (*run)(jn_ops *ops, const void *weights, jn_stage stage);
     const void *weights;
 } jn_part;
 
 typedef struct jn_layer {
-    jn_part mixer; /* has the first three stages */
+    jn_part mixer;
     jn_part mlp;
+    jn_part tail;
 } jn_layer;
+
+typedef struct jn_attention_kind {
+    jn_attention_shape shape;
+    const float *rotary_speeds; /* [rotary_size / 2], in radians per position */
+    size_t n_caches;
+} jn_attention_kind;
+
+/* What an encoder has around its layers. */
+typedef struct jn_encoder_ends {
+    jn_activation inputs; /* of a patch, or of a token of audio */
+    jn_part entry;        /* from those to the stream */
+    jn_part exit;         /* from the stream to the results */
+    jn_activation results;
+    size_t pool_side; /* a token is the mean of a square of patches, */
+    float pool_gain;  /* times this */
+} jn_encoder_ends;
 
 struct jn_model {
     jn_model_info info;
     const jn_gguf *gguf;
     jn_arena arena; /* holds the layers and the vectors */
 
-    jn_weight embedding; /* [n_vocab, d_model], read a row at a time */
+    /* Tables, which are read a row at a time. An image encoder's has a row for each column of
+     * patches, and then as many for each row of them. */
+    jn_weight embedding; /* [n_vocab, d_model] */
+    float embedding_gain;
+    jn_weight layer_table; /* [n_vocab, a slice for each layer], or no tensor */
+
     jn_layer *layers;
+    size_t n_caching_layers; /* those after them fill no cache and have no state */
     jn_norm head_norm;
     jn_weight head; /* [n_vocab, d_model] */
+    float logit_cap;
+    jn_encoder_ends encoder;
 
     size_t widths[JN_N_BUFFERS]; /* floats for each token */
     size_t longest_row;          /* of any matrix */
+    bool may_round;              /* its products may be the kernels' rounded ones */
 
-    jn_attention_shape attention;
-    const float *rotary_speeds; /* [rotary_size / 2], in radians per position */
-    size_t n_caches;
+    jn_attention_kind attention[JN_N_REACHES];
     jn_delta_shape delta;
-    size_t n_states;
+    size_t state_floats; /* of all the recurrent state */
 };
 
 #endif

@@ -9,15 +9,15 @@
 typedef struct jn_model jn_model;
 
 typedef struct jn_model_info {
-    const char *architecture; /* "qwen35", "llama", "qwen2" or "qwen3" */
+    const char *architecture; /* what its settings' names start with, such as "qwen35" */
     size_t n_vocab;           /* logits per token */
     size_t n_layers;
     size_t d_model;
     size_t trained_context; /* as the file states it: no buffer is sized from this */
     uint64_t n_parameters;
-    uint64_t layer_macs;   /* multiply-adds of one token in the layers' matrices */
+    uint64_t layer_macs;   /* multiply-adds of a prompt's token in the layers' matrices */
     uint64_t decode_bytes; /* weight bytes read to decode one token */
-    bool recurrent;        /* some layer has state that cannot step back */
+    bool forgets; /* it has recurrent state or sliding caches, which cannot step back far */
 } jn_model_info;
 
 const jn_model_info *jn_model_describe(const jn_model *model);

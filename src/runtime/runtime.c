@@ -70,6 +70,23 @@ void jn_runtime_release(jn_runtime *runtime)
     jn_lock_release(runtime->lock);
 }
 
+junco_status jn_runtime_begin(jn_runtime *runtime, jn_ops *ops, junco_error *error)
+{
+    jn_cpu *cpu = jn_runtime_acquire(runtime);
+    const size_t n_rows = jn_max(ops->end - ops->first, JN_NEARBY_KEYS); /* as jn_attend_nearby() */
+    bool has_room = jn_cpu_reserve_products(cpu, n_rows, ops->model->longest_row);
+    for (size_t i = 0; has_room && i < JN_N_REACHES; i++) {
+        has_room = jn_cpu_reserve_attention(cpu, &ops->model->attention[i].shape,
+                                            ops->n_before + ops->n_span);
+    }
+    if (!has_room) {
+        jn_runtime_release(runtime);
+        return jn_fail_memory(error, "the model's activations");
+    }
+    ops->cpu = cpu;
+    return JUNCO_OK;
+}
+
 junco_status jn_runtime_measure(jn_runtime *runtime, junco_machine_limits *limits,
                                 junco_error *error)
 {

@@ -17,8 +17,9 @@ typedef struct jn_sequence_options {
 } jn_sequence_options;
 
 typedef struct jn_feed {
-    const junco_token *tokens; /* [n_tokens], or NULL if `embeddings` is given */
-    const float *embeddings;   /* [n_tokens, d_model], used in place of the tokens' rows */
+    const junco_token *tokens; /* [n_tokens] */
+    /* Optional. With it a token may be negative, and its entry is then its [d_model] embedding. */
+    const float *const *embeddings;
     size_t n_tokens;
     size_t n_logits; /* how many of the last tokens get logits: 0 to n_tokens */
     /* Optional. Called in order for each of those tokens, by its index in `tokens`. */
@@ -39,28 +40,28 @@ size_t jn_sequence_chunk_tokens(const jn_sequence *sequence);
 junco_status jn_check_ids(const junco_token *tokens, size_t n_tokens, size_t n_vocab,
                           junco_error *error);
 
-/* Refuses tokens (NULL for embeddings) that are outside the vocabulary, or too many to follow
- * `n_before` others. */
+/* Refuses tokens (NULL if the ids need no check) that are outside the vocabulary, or too many to
+ * follow `n_before` others. */
 junco_status jn_sequence_check(const jn_sequence *sequence, size_t n_before,
                                const junco_token *tokens, size_t n_tokens, junco_error *error);
 
-/* Appends tokens. An id outside the vocabulary (JUNCO_ERR_ARGUMENT) and too many tokens
- * (JUNCO_ERR_CONTEXT_FULL) are refused before anything changes. After any other failure, a cancel
- * included, the sequence is whole and holds the chunks that were finished. Callbacks run on the
- * caller's thread with no lock held. */
+/* Appends tokens. What jn_sequence_check() refuses is refused before anything changes, though ids
+ * are trusted if there are embeddings. After any other failure, a cancel included, the sequence is
+ * whole and holds the chunks that were finished. Callbacks run on the caller's thread with no lock
+ * held. */
 junco_status jn_sequence_feed(jn_sequence *sequence, const jn_feed *feed, junco_error *error);
 
 /* The [n_vocab] logits after the last token, or NULL unless the last feed computed them. They are
  * valid until the sequence changes. */
 const float *jn_sequence_logits(const jn_sequence *sequence);
 
-/* Keeps the first `n_tokens` tokens. Recurrent state cannot step back, so a model that has any
- * returns false, and changes nothing, unless `n_tokens` is 0 or the whole length. */
+/* Keeps the first `n_tokens` tokens, or returns false and changes nothing if the model has
+ * forgotten too much: recurrent state steps back only to 0, and sliding caches by about a chunk. */
 bool jn_sequence_truncate(jn_sequence *sequence, size_t n_tokens);
 
-/* Saves the recurrent state and the length, in `*snapshot` if that is not NULL (it must come from
- * this sequence) and otherwise in a new one. Keys and values are not copied, so a snapshot is good
- * only while the sequence has not been cut shorter than it. */
+/* Saves the length and all that the model would forget, in `*snapshot` if that is not NULL (it must
+ * come from this sequence) and otherwise in a new one. Full caches are not copied, so a snapshot is
+ * good only while the sequence has not been cut shorter than it. */
 junco_status jn_sequence_snapshot(const jn_sequence *sequence, jn_snapshot **snapshot,
                                   junco_error *error);
 void jn_sequence_restore(jn_sequence *sequence, const jn_snapshot *snapshot);

@@ -20,8 +20,12 @@ static void check_elementwise(const jn_kernels *k, size_t n, float gate_size)
     const float *gate = guarded_floats(n, gate_size);
     float *actual = guarded_floats(n, 1);
     float *expected = copy_of(actual, n);
-    expect_close("sum_squares", &(float){k->sum_squares(x, n)}, &(float){C->sum_squares(x, n)}, 1,
-                 1e-6F);
+    expect_close("dot of a vector with itself", &(float){k->dot(x, x, n)},
+                 &(float){C->dot(x, x, n)}, 1, 1e-6F);
+    expect_close("dot", &(float){k->dot(x, actual, n)}, &(float){C->dot(x, actual, n)}, 1, 1e-5F);
+    k->add_products(actual, x, x, n);
+    C->add_products(expected, x, x, n);
+    expect_close("add_products", actual, expected, n, 1e-6F);
     k->blend(actual, 0.3F, x, -1.5F, n);
     C->blend(expected, 0.3F, x, -1.5F, n);
     expect_close("blend", actual, expected, n, 1e-6F);
@@ -30,14 +34,23 @@ static void check_elementwise(const jn_kernels *k, size_t n, float gate_size)
         C->scale(expected, x, 0.7F, weighted ? gate : NULL, n);
         expect_same("scale", actual, expected, n * sizeof *x);
     }
-    k->sigmoid_gate(actual, x, gate, n);
-    C->sigmoid_gate(expected, x, gate, n);
-    expect_close("sigmoid_gate", actual, expected, n, 1e-6F);
-    k->silu_gate(actual, x, gate, n);
-    C->silu_gate(expected, x, gate, n);
-    expect_close("silu_gate", actual, expected, n, 1e-6F);
-    k->silu_gate(expected, x + n - 1, gate + n - 1, 1);
-    expect_same("silu_gate of one value", expected, actual + n - 1, sizeof *x);
+    for (jn_curve curve = JN_LINEAR; curve <= JN_GELU; curve++) {
+        for (size_t times = 0; times < 2; times++) {
+            k->activate(actual, curve, gate, times ? x : NULL, n);
+            C->activate(expected, curve, gate, times ? x : NULL, n);
+            expect_close("activate", actual, expected, n, 1e-6F);
+        }
+        k->activate(expected, curve, gate + n - 1, x + n - 1, 1);
+        expect_same("activate one value", expected, actual + n - 1, sizeof *x);
+    }
+    k->clamp(actual, gate, (jn_range){-2, 150}, n);
+    C->clamp(expected, gate, (jn_range){-2, 150}, n);
+    expect_same("clamp", actual, expected, n * sizeof *x);
+    k->soft_cap(memcpy(actual, gate, n * sizeof *x), 30, n);
+    C->soft_cap(memcpy(expected, gate, n * sizeof *x), 30, n);
+    expect_close("soft_cap", actual, expected, n, 1e-5F);
+    k->clamp(actual, &(float){NAN}, (jn_range){0, 1}, 1);
+    expect_same("clamp of a NaN", &(bool){isnan(*actual)}, &(bool){true}, sizeof(bool));
     release_buffers();
 }
 

@@ -55,6 +55,21 @@ static const float *run(const jn_kernels *k, jn_product p, jn_type type, bool ti
     return p.out;
 }
 
+static jn_product prepare_rounded(const jn_kernels *k, jn_product p)
+{
+    p.input_stride = jn_round_up(p.n_tokens, JN_TOKEN_TILE);
+    jn_shorts *shorts =
+        guarded(jn_divide_up(p.n_columns, JN_SLAB) * p.input_stride, sizeof *shorts);
+    for (size_t t = 0; t < p.input_stride; t++) {
+        k->shorten(shorts + t, p.input_stride, p.floats + jn_min(t, p.n_tokens - 1) * p.n_columns,
+                   p.n_columns);
+    }
+    p.shorts = shorts;
+    p.out = guarded(p.input_stride * JN_PANEL_ROWS, sizeof *p.out);
+    p.tile = guarded(JN_TILE_BYTES, 1);
+    return p;
+}
+
 static jn_product make_product(jn_type type, shape s)
 {
     const jn_type_info *info = jn_type_find(type);
@@ -78,24 +93,25 @@ static jn_product make_product(jn_type type, shape s)
                         .n_tokens = s.n_tokens};
 }
 
-/* In doubles, from the dequantised weights and the unrounded input. Rounding moves an input, whose
- * size is at most 1, by at most 1/254. */
+/* In doubles, from the dequantised weights and the unrounded input, whose size is at most 1.
+ * Rounding moves each by about `step`. */
 static void check_against_doubles(const char *name, const jn_product *p, jn_type type,
-                                  const float *out)
+                                  const float *out, double step)
 {
     float *weights = guarded(p->n_columns, sizeof *weights);
-    const size_t row = p->n_rows - 1;
-    jn_dequantize(weights, type, p->weights + row * p->row_bytes, p->n_columns);
-    double sum = 0;
-    double squares = 0;
-    for (size_t i = 0; i < p->n_columns; i++) {
-        sum += (double)weights[i] * p->floats[i];
-        squares += (double)weights[i] * weights[i];
+    for (size_t row = 0; row < p->n_rows; row++) {
+        const size_t token = row % p->n_tokens;
+        jn_dequantize(weights, type, p->weights + row * p->row_bytes, p->n_columns);
+        double sum = 0;
+        double squares = 0;
+        for (size_t i = 0; i < p->n_columns; i++) {
+            sum += (double)weights[i] * p->floats[token * p->n_columns + i];
+            squares += (double)weights[i] * weights[i];
+        }
+        const float error = (float)((out[token * JN_PANEL_ROWS + row] - sum) /
+                                    (4 * step * sqrt(squares) + 1e-6 * fabs(sum) + 1e-30));
+        expect_close(name, &error, &(float){0}, 1, 1);
     }
-    const double step = jn_input_form_of(type) == JN_INPUT_FLOATS ? 1e-5 : 1.0 / 254;
-    const float error =
-        (float)((out[row] - sum) / (4 * step * sqrt(squares) + 1e-6 * fabs(sum) + 1e-30));
-    expect_close(name, &error, &(float){0}, 1, 1);
 }
 
 static void check_product(const jn_kernels *k, jn_type type, shape s)
@@ -115,7 +131,14 @@ static void check_product(const jn_kernels *k, jn_type type, shape s)
             expect_same(name, direct + at, expected + at, s.n_rows * sizeof *direct);
         }
     }
-    check_against_doubles(name, &p, type, direct);
+    check_against_doubles(name, &p, type, direct,
+                          jn_input_form_of(type) == JN_INPUT_FLOATS ? 1e-5 : 1.0 / 254);
+    if (k->rounded[type]) {
+        const jn_product rounded = prepare_rounded(k, p);
+        k->rounded[type](&rounded);
+        /* Equal values all round the same way, so that their errors add up. */
+        check_against_doubles(name, &p, type, rounded.out, s.byte < 0 ? 1.5e-4 : 1e-3);
+    }
     release_buffers();
 }
 
@@ -175,17 +198,24 @@ void time_products(const jn_kernels *k)
         const jn_type type = TYPES[i];
         const size_t block_values = jn_type_find(type)->block_values;
         jn_product p = make_product(
-            type, (shape){JN_PANEL_ROWS, block_values == 1 ? 32 : 1024 / block_values, 256, -1, 0});
+            type, (shape){JN_PANEL_ROWS, block_values == 1 ? 28 : 1024 / block_values, 256, -1, 0});
         const jn_product many = prepare(k, p, type, true);
         p.n_tokens = 1;
         const jn_product one = prepare(k, p, type, false);
         const double rate = (double)(many.n_rows * many.n_columns * many.n_tokens) /
                             best_seconds(k->tiled[type], &many);
         printf("  %-7s one token %5.1f GB/s; 256 tokens %5.1f G multiply-adds/s, %2.0f%% of the "
-               "peak\n",
+               "peak",
                jn_type_find(type)->name,
                (double)(p.n_rows * p.row_bytes) / best_seconds(k->direct[type], &one) / 1e9,
                rate / 1e9, 100 * rate / peak);
+        if (k->rounded[type]) {
+            p.n_tokens = many.n_tokens;
+            const jn_product rounded = prepare_rounded(k, p);
+            printf("; rounded %5.1f", (double)(p.n_rows * p.n_columns * p.n_tokens) /
+                                          best_seconds(k->rounded[type], &rounded) / 1e9);
+        }
+        printf("\n");
         release_buffers();
     }
 }

@@ -6,7 +6,6 @@
 #include "text/tokenizer.h"
 #include "text/unicode.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 
 #define SPACE_MARK "▁"
@@ -26,22 +25,11 @@ static void write_gemma_tokenizer(gguf_writer *writer)
                                         "aaa",  "▁a",   "aé",    "<a",  "|>"};
     static const char *const merges[] = {"▁ ▁",  "\n \n", "a é", "a a", "a aa",
                                          "aa a", "▁ a",   "< a", "| >", "<a |>"};
-    enum { N_WORDS = JN_COUNT(words), N_TOKENS = N_WORDS + 256 };
-    char bytes[256][8];
-    const char *tokens[N_TOKENS];
-    int32_t kinds[N_TOKENS] = {JN_TOKEN_CONTROL,      JN_TOKEN_NORMAL,       JN_TOKEN_USER_DEFINED,
-                               JN_TOKEN_USER_DEFINED, JN_TOKEN_USER_DEFINED, JN_TOKEN_USER_DEFINED};
-    for (size_t i = 0; i < N_TOKENS; i++) {
-        if (i >= N_WORDS) {
-            snprintf(bytes[i - N_WORDS], sizeof *bytes, "<0x%02X>", (uint8_t)(i - N_WORDS));
-        }
-        tokens[i] = i < N_WORDS ? words[i] : bytes[i - N_WORDS];
-        kinds[i] = kinds[i] ? kinds[i] : JN_TOKEN_NORMAL;
-    }
-    gguf_put_string(writer, "tokenizer.ggml.model", "gemma4");
-    gguf_put_strings(writer, "tokenizer.ggml.tokens", tokens, N_TOKENS);
-    gguf_put_array(writer, "tokenizer.ggml.token_type", JN_GGUF_I32, kinds, N_TOKENS);
-    gguf_put_strings(writer, "tokenizer.ggml.merges", merges, JN_COUNT(merges));
+    static const int32_t kinds[JN_COUNT(words)] = {JN_TOKEN_CONTROL,      JN_TOKEN_NORMAL,
+                                                   JN_TOKEN_USER_DEFINED, JN_TOKEN_USER_DEFINED,
+                                                   JN_TOKEN_USER_DEFINED, JN_TOKEN_USER_DEFINED};
+    gemma_tokenizer_write(writer,
+                          (gemma_words){words, kinds, JN_COUNT(words), merges, JN_COUNT(merges)});
 }
 
 /* What Gemma's tokens give back: U+2581 stands for a space, even where the text had it. */

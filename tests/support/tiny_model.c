@@ -1,4 +1,4 @@
-#include "support/tiny_model.h"
+#include "support/tiny_maker.h"
 
 #include "base/utf8.h"
 #include "support/random.h"
@@ -11,19 +11,12 @@ static const char CHAT_TEMPLATE[] =
     "<|im_start|>assistant\n{{ '<think>\\n' if enable_thinking else '<think>\\n\\n</think>\\n\\n' "
     "}}";
 
-typedef struct maker {
-    gguf_writer *writer;
-    tiny_options options;
-    int layer;
-    size_t n_matrices;
-} maker;
-
-static bool is_kept(const char *left_out, const char *name)
+bool is_kept(const char *left_out, const char *name)
 {
     return !left_out || strcmp(left_out, name) != 0;
 }
 
-static void put_size(const maker *m, const char *name, size_t value)
+void put_size(const maker *m, const char *name, size_t value)
 {
     char key[80];
     snprintf(key, sizeof key, "%s.%s", m->options.architecture, name);
@@ -36,7 +29,7 @@ static void *put_tensor(const maker *m, const char *name, jn_type type, size_t n
                         size_t n_rows)
 {
     char full[80];
-    snprintf(full, sizeof full, "blk.%d.%s", m->layer, name);
+    snprintf(full, sizeof full, "%sblk.%d.%s", m->layer_prefix, m->layer, name);
     const char *used = m->layer < 0 ? name : full;
     return is_kept(m->options.left_out, used)
                ? gguf_put_tensor(m->writer, used, type, n_rows > 1 ? 2 : 1,
@@ -44,8 +37,7 @@ static void *put_tensor(const maker *m, const char *name, jn_type type, size_t n
                : NULL;
 }
 
-/* The types take turns, so that one input meets every form. */
-static void put_matrix(maker *m, const char *name, size_t n_columns, size_t n_rows)
+void put_matrix(maker *m, const char *name, size_t n_columns, size_t n_rows)
 {
     static const jn_type types[] = {JN_Q4_K, JN_Q8_0, JN_Q6_K, JN_F16, JN_Q5_K, JN_Q4_0, JN_Q4_K};
     jn_type type = types[m->n_matrices++ % JN_COUNT(types)];
@@ -56,8 +48,7 @@ static void put_matrix(maker *m, const char *name, size_t n_columns, size_t n_ro
     }
 }
 
-static void put_floats(const maker *m, const char *name, size_t n_columns, size_t n_rows,
-                       float mean)
+void put_floats(const maker *m, const char *name, size_t n_columns, size_t n_rows, float mean)
 {
     float *data = put_tensor(m, name, JN_F32, n_columns, n_rows);
     for (size_t i = 0; data && i < n_columns * n_rows; i++) {
@@ -138,16 +129,24 @@ static void put_delta_net(maker *m, size_t width, size_t n_keys, size_t size)
 void tiny_model_write(gguf_writer *writer, tiny_options options)
 {
     const bool is_small = options.is_small;
-    const size_t width = is_small ? 8 : 256;
+    const size_t width = tiny_width(options);
     const size_t hidden = is_small ? 12 : 288;
     const size_t n_kv_heads = is_small ? 1 : 2;
     options.architecture = options.architecture ? options.architecture : "qwen35";
     options.head_size = options.head_size ? options.head_size : width / 4;
     const bool is_hybrid = strcmp(options.architecture, "qwen35") == 0;
-    maker m = {writer, options, -1, 0};
+    maker m = {writer, options, -1, 0, ""};
     random_seed(1);
+    if (strncmp(options.architecture, "mmproj", strlen("mmproj")) == 0) {
+        write_mmproj(&m, strcmp(options.architecture, "mmproj") == 0 ? width : 2 * width);
+        return;
+    }
     if (is_kept(options.left_out, "general.architecture")) {
         gguf_put_string(writer, "general.architecture", options.architecture);
+    }
+    if (strcmp(options.architecture, "gemma4") == 0) {
+        write_gemma4(&m);
+        return;
     }
     put_size(&m, "block_count", 2);
     put_size(&m, "context_length", 1024);

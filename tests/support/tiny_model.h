@@ -1,5 +1,6 @@
 /* Small models with random weights, made in memory. A token's id is its byte, up to the special
- * ones, and the template is ChatML with a thinking switch. */
+ * ones, and the template is ChatML with a thinking switch. "gemma4" has byte tokens after markers
+ * of its own, and "mmproj" is its encoders; "mmproj-other" fits a model of another width. */
 #ifndef TESTS_SUPPORT_TINY_MODEL_H
 #define TESTS_SUPPORT_TINY_MODEL_H
 
@@ -12,6 +13,8 @@ enum {
     TINY_THOUGHT,     /* </think> */
     TINY_AB,          /* "ab", the one merge */
     TINY_VOCAB,
+    TINY_GEMMA_VOCAB = 272,
+    TINY_WINDOW = 40,
 };
 
 /* A zeroed struct gives a quantised qwen35. */
@@ -23,6 +26,21 @@ typedef struct tiny_options {
     const char *left_out;      /* a key or tensor, so that the test can write its own */
 } tiny_options;
 
+static inline size_t tiny_width(tiny_options options)
+{
+    return options.is_small ? 8 : 256;
+}
+
+/* A Gemma vocabulary, whose byte tokens follow the words. Kinds that are not given are normal. */
+typedef struct gemma_words {
+    const char *const *words;
+    const int32_t *kinds;
+    size_t n_words;
+    const char *const *merges;
+    size_t n_merges;
+} gemma_words;
+
+void gemma_tokenizer_write(gguf_writer *writer, gemma_words words);
 void tiny_model_write(gguf_writer *writer, tiny_options options);
 void tiny_tokenizer_write(gguf_writer *writer, const char *left_out);
 

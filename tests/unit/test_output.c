@@ -53,24 +53,12 @@ static int set_up_gemma(void **state)
                                         "thought",
                                         "t\nA",
                                         "\n\n"};
-    enum { N_WORDS = JN_COUNT(words), N_PHRASES = 3, N_TOKENS = N_WORDS + 256 };
+    enum { N_WORDS = JN_COUNT(words) };
+    static const int32_t kinds[N_WORDS] = {
+        [N_WORDS - 3] = JN_TOKEN_USER_DEFINED, JN_TOKEN_USER_DEFINED, JN_TOKEN_USER_DEFINED};
     (void)state;
-    char bytes[256][8];
-    const char *tokens[N_TOKENS];
-    int32_t kinds[N_TOKENS];
-    for (size_t i = 0; i < N_TOKENS; i++) {
-        if (i >= N_WORDS) {
-            snprintf(bytes[i - N_WORDS], sizeof *bytes, "<0x%02X>", (uint8_t)(i - N_WORDS));
-        }
-        tokens[i] = i < N_WORDS ? words[i] : bytes[i - N_WORDS];
-        kinds[i] =
-            i >= N_WORDS - N_PHRASES && i < N_WORDS ? JN_TOKEN_USER_DEFINED : JN_TOKEN_NORMAL;
-    }
     writer = (gguf_writer){0};
-    gguf_put_string(&writer, "tokenizer.ggml.model", "gemma4");
-    gguf_put_strings(&writer, "tokenizer.ggml.tokens", tokens, N_TOKENS);
-    gguf_put_array(&writer, "tokenizer.ggml.token_type", JN_GGUF_I32, kinds, N_TOKENS);
-    gguf_put_strings(&writer, "tokenizer.ggml.merges", tokens, 0);
+    gemma_tokenizer_write(&writer, (gemma_words){words, kinds, N_WORDS, NULL, 0});
     gguf_put_bool(&writer, "tokenizer.ggml.add_bos_token", false);
     return open_tokenizer();
 }

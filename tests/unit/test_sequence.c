@@ -18,9 +18,10 @@ typedef struct rig {
     jn_runtime *runtime;
     jn_sequence *sequence;
     junco_token tokens[N_TOKENS];
-    float logits[N_TOKENS][TINY_VOCAB];
-    float expected[N_TOKENS][TINY_VOCAB];
+    float logits[N_TOKENS][TINY_GEMMA_VOCAB];
+    float expected[N_TOKENS][TINY_GEMMA_VOCAB];
     size_t n_before;
+    size_t row_bytes; /* of the logits */
 } rig;
 
 static rig *open_rig(tiny_options options)
@@ -29,6 +30,7 @@ static rig *open_rig(tiny_options options)
     tiny_model_write(&r->writer, options);
     r->gguf = gguf_writer_open(&r->writer);
     assert_ok(jn_model_load(&r->model, r->gguf, &failure));
+    r->row_bytes = jn_model_describe(r->model)->n_vocab * sizeof(float);
     for (size_t i = 0; i < N_TOKENS; i++) {
         r->tokens[i] = (junco_token)random_below(TINY_VOCAB);
     }
@@ -59,7 +61,7 @@ static void close_rig(rig *r)
 static void keep_logits(void *user, size_t index, const float *logits)
 {
     rig *r = user;
-    memcpy(r->logits[r->n_before + index], logits, sizeof r->logits[0]);
+    memcpy(r->logits[r->n_before + index], logits, r->row_bytes);
 }
 
 static void feed_to(rig *r, size_t end, size_t n_logits)
@@ -100,14 +102,18 @@ static void check_same_bits(tiny_options options, junco_kv_type kv_type)
 
     restart(r, 3, 0, kv_type);
     feed_to(r, N_TOKENS, 1);
-    assert_memory_equal(jn_sequence_logits(r->sequence), r->expected[N_TOKENS - 1],
-                        sizeof r->logits[0]);
+    assert_memory_equal(jn_sequence_logits(r->sequence), r->expected[N_TOKENS - 1], r->row_bytes);
     close_rig(r);
 }
 
 TEST(qwen35_gives_the_same_bits)
 {
     check_same_bits((tiny_options){0}, JUNCO_KV_F16);
+}
+
+TEST(gemma4_gives_the_same_bits_as_its_ring_wraps_and_its_prompts_skip_layers)
+{
+    check_same_bits((tiny_options){.architecture = "gemma4", .head_size = 32}, JUNCO_KV_F16);
 }
 
 TEST(the_plain_family_gives_the_same_bits_with_odd_head_sizes)
@@ -124,16 +130,25 @@ static void feed_something_else(rig *r, size_t n_tokens)
         r->sequence, &(jn_feed){.tokens = r->tokens + 7, .n_tokens = n_tokens}, &failure));
 }
 
+/* Leaves NaN in the caches, which nothing that comes later may read. */
+static void feed_poison(rig *r, size_t n_tokens)
+{
+    float poison[8];
+    memset(poison, 0xFF, sizeof poison);
+    const jn_feed feed = {
+        .tokens = &(junco_token){-1}, .embeddings = &(const float *){poison}, .n_tokens = 1};
+    for (size_t i = 0; i < n_tokens; i++) {
+        assert_ok(jn_sequence_feed(r->sequence, &feed, &failure));
+    }
+}
+
 TEST(a_truncated_cache_forgets_what_followed)
 {
     rig *r = open_rig((tiny_options){.architecture = "qwen3", .is_small = true});
     record_expected(r, 300, JUNCO_KV_F16);
     restart(r, 2, 0, JUNCO_KV_F16);
     feed_to(r, 250, N_TOKENS);
-    float poison[20][8];
-    memset(poison, 0xFF, sizeof poison);
-    assert_ok(jn_sequence_feed(
-        r->sequence, &(jn_feed){.embeddings = (const float *)poison, .n_tokens = 20}, &failure));
+    feed_poison(r, 20);
     assert_true(jn_sequence_truncate(r->sequence, 250));
     assert_null(jn_sequence_logits(r->sequence));
     feed_to(r, 251, 1);
@@ -161,19 +176,47 @@ TEST(recurrent_state_steps_back_only_to_a_snapshot_or_the_start)
     close_rig(r);
 }
 
+TEST(a_ring_steps_back_as_far_as_it_remembers_and_further_to_a_snapshot)
+{
+    enum { SPARE = 256 - TINY_WINDOW + 1 }; /* with these chunks the ring is one segment */
+    rig *r = open_rig((tiny_options){.architecture = "gemma4", .is_small = true});
+    record_expected(r, N_TOKENS, JUNCO_KV_F16);
+    restart(r, 2, 64, JUNCO_KV_F16);
+    feed_to(r, 100, N_TOKENS);
+    feed_poison(r, SPARE);
+    assert_false(jn_sequence_truncate(r->sequence, 99));
+    assert_true(jn_sequence_truncate(r->sequence, 100));
+    assert_false(jn_sequence_truncate(r->sequence, 99));
+    feed_to(r, 200, N_TOKENS);
+    jn_snapshot *snapshot = NULL;
+    assert_ok(jn_sequence_snapshot(r->sequence, &snapshot, &failure));
+    feed_poison(r, 300);
+    assert_false(jn_sequence_truncate(r->sequence, 200));
+    jn_sequence_restore(r->sequence, snapshot);
+    feed_to(r, N_TOKENS, N_TOKENS);
+    assert_memory_equal(r->logits, r->expected, sizeof r->logits);
+    jn_snapshot_destroy(snapshot);
+    close_rig(r);
+}
+
 TEST(embeddings_stand_in_for_tokens)
 {
     rig *r = open_rig((tiny_options){.is_small = true});
     record_expected(r, 5, JUNCO_KV_F16);
     float rows[5 * 8];
+    const float *embeddings[5];
     const jn_gguf_tensor *table = jn_gguf_find_tensor(r->gguf, "token_embd.weight");
     for (size_t i = 0; i < 5; i++) {
         jn_dequantize(rows + 8 * i, JN_F16, table->data + (size_t)r->tokens[i] * 16, 8);
+        embeddings[i] = rows + 8 * i;
+        r->tokens[i] = i == 2 ? r->tokens[i] : -1;
     }
     restart(r, 2, 2, JUNCO_KV_F16);
     assert_ok(jn_sequence_feed(
-        r->sequence, &(jn_feed){.embeddings = rows, .n_tokens = 5, .n_logits = 1}, &failure));
-    assert_memory_equal(jn_sequence_logits(r->sequence), r->expected[4], sizeof r->logits[0]);
+        r->sequence,
+        &(jn_feed){.tokens = r->tokens, .embeddings = embeddings, .n_tokens = 5, .n_logits = 1},
+        &failure));
+    assert_memory_equal(jn_sequence_logits(r->sequence), r->expected[4], r->row_bytes);
     close_rig(r);
 }
 
@@ -181,9 +224,11 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(qwen35_gives_the_same_bits),
+        cmocka_unit_test(gemma4_gives_the_same_bits_as_its_ring_wraps_and_its_prompts_skip_layers),
         cmocka_unit_test(the_plain_family_gives_the_same_bits_with_odd_head_sizes),
         cmocka_unit_test(a_truncated_cache_forgets_what_followed),
         cmocka_unit_test(recurrent_state_steps_back_only_to_a_snapshot_or_the_start),
+        cmocka_unit_test(a_ring_steps_back_as_far_as_it_remembers_and_further_to_a_snapshot),
         cmocka_unit_test(embeddings_stand_in_for_tokens),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,4 +1,4 @@
-/* Causal attention, a segment of the cache at a time.
+/* Attention, a segment of the cache at a time.
  *
  * Each query gets a softmax of its own over each segment, and those are merged in order. A prompt's
  * items are blocks of queries, which merge as they go; a single token's items are segments, which
@@ -26,12 +26,18 @@ typedef struct partial {
     float total;
 } partial;
 
+typedef struct keys {
+    size_t first, end;
+} keys;
+
 typedef struct scratch {
     float queries[BLOCK_ROWS][ROW_STRIDE];
     float scores[BLOCK_ROWS][SCORE_STRIDE];
     float values[BLOCK_ROWS][ROW_STRIDE];
     partial partials[BLOCK_ROWS];
     partial merged[BLOCK_ROWS];
+    keys seen[BLOCK_ROWS];
+    float *outs[BLOCK_ROWS];
 } scratch;
 
 _Static_assert(sizeof(scratch) <= JN_SCRATCH_BYTES, "a thread's scratch must hold a block");
@@ -39,10 +45,10 @@ _Static_assert(sizeof(scratch) <= JN_SCRATCH_BYTES, "a thread's scratch must hol
 typedef struct job {
     const jn_cpu *cpu;
     const jn_cpu_attention *a;
-    size_t size;     /* of a head */
-    size_t group;    /* query heads for each KV head */
-    size_t n_blocks; /* for each KV head */
-    size_t n_segments;
+    size_t size;                      /* of a head */
+    size_t group;                     /* query heads for each KV head */
+    size_t n_blocks;                  /* for each KV head */
+    size_t first_segment, n_segments; /* that a single token sees */
     size_t value_bytes;
 } job;
 
@@ -76,7 +82,7 @@ bool jn_cpu_reserve_attention(jn_cpu *cpu, const jn_attention_shape *shape, size
 
 static uint8_t *cache_at(const job *j, size_t segment, size_t kv_head, size_t index)
 {
-    return (uint8_t *)j->a->segments[segment].data + j->a->offset +
+    return (uint8_t *)j->a->segments[segment % j->a->n_segments].data + j->a->offset +
            (kv_head * head_values(j->size) + index) * j->value_bytes;
 }
 
@@ -95,22 +101,30 @@ static float *query_of(const job *j, size_t token, size_t head)
     return jn_row(j->a->q, token) + head * j->size * (j->a->shape->gated ? 2 : 1);
 }
 
+static inline void turn(float *restrict x, float *restrict partners, const float *cosines,
+                        const float *sines, size_t n)
+{
+    for (size_t i = 0; i < n; i++) {
+        const float a = x[i];
+        const float b = partners[i];
+        x[i] = a * cosines[i] - b * sines[i];
+        partners[i] = a * sines[i] + b * cosines[i];
+    }
+}
+
 static void position_head(const job *j, float *x, jn_norm norm, size_t token)
 {
-    const jn_attention_shape *shape = j->a->shape;
-    const size_t n = shape->rotary_size / 2;
-    const float *cosines = j->a->rotations + token * shape->rotary_size;
-    const float *sines = cosines + n;
+    const size_t n_pairs = j->a->shape->rotary_size / 2;
+    const size_t half = j->a->shape->rotary_run / 2;
+    const float *cosines = jn_row(j->a->rotations, token);
     if (norm.weights) {
         jn_cpu_rms_norm(j->cpu, x, x, norm, j->size);
     }
-    const size_t step = shape->rotates_neighbours ? 2 : 1;
-    float *partners = x + (shape->rotates_neighbours ? 1 : n);
-    for (size_t i = 0; i < n; i++) {
-        const float a = x[i * step];
-        const float b = partners[i * step];
-        x[i * step] = a * cosines[i] - b * sines[i];
-        partners[i * step] = a * sines[i] + b * cosines[i];
+    for (size_t i = 0; half == 1 && i < n_pairs; i++) {
+        turn(x + 2 * i, x + 2 * i + 1, cosines + i, cosines + n_pairs + i, 1);
+    }
+    for (size_t i = 0; half > 1 && i < n_pairs; i += half) {
+        turn(x + 2 * i, x + 2 * i + half, cosines + i, cosines + n_pairs + i, half);
     }
 }
 
@@ -140,14 +154,18 @@ static void store_token(const job *j, size_t token, size_t kv_head, scratch *s)
     const size_t slot = (j->a->n_before + token) % JN_SEGMENT_TOKENS;
     float *k = jn_row(j->a->k, token) + kv_head * j->size;
     position_head(j, k, j->a->k_norm, token);
-    uint8_t *keys =
+    uint8_t *column =
         key_strip(j, segment, kv_head, slot - slot % JN_STRIP) + slot % JN_STRIP * j->value_bytes;
     if (j->value_bytes == 2) {
-        scatter(keys, as_cached(j, k, s), j->size, 2);
+        scatter(column, as_cached(j, k, s), j->size, 2);
     } else {
-        scatter(keys, as_cached(j, k, s), j->size, 4);
+        scatter(column, as_cached(j, k, s), j->size, 4);
     }
-    const uint8_t *v = as_cached(j, jn_row(j->a->v, token) + kv_head * j->size, s);
+    float *values = jn_row(j->a->v, token) + kv_head * j->size;
+    if (j->a->v_norm.weights) {
+        jn_cpu_rms_norm(j->cpu, values, values, j->a->v_norm, j->size);
+    }
+    const uint8_t *v = as_cached(j, values, s);
     const size_t line_bytes = JN_STRIP * j->value_bytes;
     for (size_t i = 0; i < j->size; i += JN_STRIP) {
         memcpy(value_strip(j, segment, kv_head, i) + slot * line_bytes, v + i * j->value_bytes,
@@ -160,10 +178,10 @@ static void prepare_tokens(const void *argument, size_t item, size_t thread)
     const job *j = argument;
     const size_t end = jn_min((item + 1) * TOKENS_PER_ITEM, j->a->n_tokens);
     for (size_t token = item * TOKENS_PER_ITEM; token < end; token++) {
-        for (size_t head = 0; head < j->a->shape->n_heads; head++) {
+        for (size_t head = 0; j->a->q.data && head < j->a->shape->n_heads; head++) {
             position_head(j, query_of(j, token, head), j->a->q_norm, token);
         }
-        for (size_t head = 0; head < j->a->shape->n_kv_heads; head++) {
+        for (size_t head = 0; j->a->k.data && head < j->a->shape->n_kv_heads; head++) {
             store_token(j, token, head, jn_cpu_scratch(j->cpu, thread));
         }
     }
@@ -179,25 +197,45 @@ static size_t head_of(const job *j, block b, size_t row)
     return b.kv_head * j->group + (b.first_row + row) % j->group;
 }
 
-static size_t visible_keys(const job *j, block b, size_t row, size_t segment)
+static float *out_of(const job *j, size_t token, size_t head)
 {
-    const size_t n = j->a->n_before + token_of(j, b, row) + 1;
-    const size_t start = segment * JN_SEGMENT_TOKENS;
-    return n > start ? jn_min(n - start, JN_SEGMENT_TOKENS) : 0;
+    return jn_row(j->a->out, token) + head * j->size;
 }
 
-/* The last tokens have the most keys, so they come first and the threads finish together. */
+static keys seen_by(const job *j, size_t token)
+{
+    const jn_attention_shape *shape = j->a->shape;
+    const size_t end = shape->bidirectional ? j->a->n_positions : j->a->n_before + token + 1;
+    return (keys){shape->window && end > shape->window ? end - shape->window : 0, end};
+}
+
+static size_t slot_in(size_t segment, size_t position)
+{
+    const size_t start = segment * JN_SEGMENT_TOKENS;
+    return position > start ? jn_min(position - start, JN_SEGMENT_TOKENS) : 0;
+}
+
+static keys slots_in(size_t segment, keys positions)
+{
+    return (keys){slot_in(segment, positions.first), slot_in(segment, positions.end)};
+}
+
+/* In causal attention the last tokens have the most keys, so they come first and the threads finish
+ * together. Otherwise a head's blocks come together, and its keys stay in the CPU's cache. */
 static block begin_block(const job *j, size_t index, scratch *s)
 {
     const size_t n_kv_heads = j->a->shape->n_kv_heads;
-    block b = {.kv_head = index % n_kv_heads,
-               .first_row = (j->n_blocks - 1 - index / n_kv_heads) * BLOCK_ROWS};
+    block b =
+        j->a->shape->bidirectional
+            ? (block){index / j->n_blocks, index % j->n_blocks * BLOCK_ROWS, 0}
+            : (block){index % n_kv_heads, (j->n_blocks - 1 - index / n_kv_heads) * BLOCK_ROWS, 0};
     b.n_rows = jn_min(BLOCK_ROWS, j->a->n_tokens * j->group - b.first_row);
-    const float factor = 1.0F / sqrtf((float)j->size);
     for (size_t row = 0; row < jn_round_up(b.n_rows, JN_TOKEN_TILE); row++) {
         const size_t source = jn_min(row, b.n_rows - 1);
         const float *q = query_of(j, token_of(j, b, source), head_of(j, b, source));
-        j->cpu->kernels->scale(s->queries[row], q, factor, NULL, j->size);
+        j->cpu->kernels->scale(s->queries[row], q, j->a->shape->score_scale, NULL, j->size);
+        s->seen[row] = seen_by(j, token_of(j, b, source));
+        s->outs[row] = out_of(j, token_of(j, b, source), head_of(j, b, source));
     }
     return b;
 }
@@ -208,31 +246,38 @@ static void attend_to_segment(const job *j, block b, size_t segment, scratch *s)
     const jn_kernels *kernels = j->cpu->kernels;
     void (*const multiply)(const jn_strip_product *) =
         j->value_bytes == 2 ? kernels->strip_product_f16 : kernels->strip_product_f32;
-    const size_t n_keys = visible_keys(j, b, b.n_rows - 1, segment);
-    const size_t n_scores = jn_round_up(n_keys, JN_STRIP);
+    const keys all = slots_in(segment, (keys){s->seen[0].first, s->seen[b.n_rows - 1].end});
+    const size_t start = all.first / JN_STRIP * JN_STRIP;
+    const size_t n_scores = jn_round_up(all.end, JN_STRIP) - start;
     const size_t n_rows = jn_round_up(b.n_rows, JN_TOKEN_TILE);
-    for (size_t key = 0; key < n_keys; key += JN_STRIP) {
+    for (size_t key = start; key < all.end; key += JN_STRIP) {
         multiply(&(jn_strip_product){s->queries[0], ROW_STRIDE, n_rows,
                                      key_strip(j, segment, b.kv_head, key), j->size,
                                      s->scores[0] + key, SCORE_STRIDE});
     }
     for (size_t row = 0; row < b.n_rows; row++) {
-        const size_t n_visible = visible_keys(j, b, row, segment);
+        const keys own = slots_in(segment, s->seen[row]);
         partial *p = &s->partials[row];
-        p->total =
-            n_visible ? kernels->exponentiate(s->scores[row], n_visible, n_scores, &p->largest) : 0;
+        for (size_t key = start; key < own.first; key++) {
+            s->scores[row][key] = -INFINITY;
+        }
+        if (own.first < own.end) {
+            p->total = kernels->exponentiate(s->scores[row] + start, own.end - start, n_scores,
+                                             &p->largest);
+        }
     }
     for (size_t i = 0; i < j->size; i += JN_STRIP) {
-        multiply(&(jn_strip_product){s->scores[0], SCORE_STRIDE, n_rows,
-                                     value_strip(j, segment, b.kv_head, i), n_keys,
-                                     s->values[0] + i, ROW_STRIDE});
+        const uint8_t *values =
+            value_strip(j, segment, b.kv_head, i) + all.first * JN_STRIP * j->value_bytes;
+        multiply(&(jn_strip_product){s->scores[0] + all.first, SCORE_STRIDE, n_rows, values,
+                                     all.end - all.first, s->values[0] + i, ROW_STRIDE});
     }
 }
 
 static void merge(const job *j, float *out, partial *merged, const float *values, partial p,
-                  size_t segment)
+                  bool is_first)
 {
-    if (segment == 0) {
+    if (is_first) {
         memcpy(out, values, j->size * sizeof *out);
         *merged = p;
         return;
@@ -246,17 +291,13 @@ static void merge(const job *j, float *out, partial *merged, const float *values
         (partial){is_larger ? p.largest : merged->largest, merged->total * keep + p.total * factor};
 }
 
-static float *out_of(const job *j, size_t token, size_t head)
-{
-    return jn_row(j->a->out, token) + head * j->size;
-}
-
 static void finish_head(const job *j, size_t token, size_t head, partial merged)
 {
     float *out = out_of(j, token, head);
     j->cpu->kernels->scale(out, out, 1.0F / merged.total, NULL, j->size);
     if (j->a->shape->gated) {
-        j->cpu->kernels->sigmoid_gate(out, out, query_of(j, token, head) + j->size, j->size);
+        j->cpu->kernels->activate(out, JN_SIGMOID, query_of(j, token, head) + j->size, out,
+                                  j->size);
     }
 }
 
@@ -265,12 +306,14 @@ static void do_block(const void *argument, size_t item, size_t thread)
     const job *j = argument;
     scratch *s = jn_cpu_scratch(j->cpu, thread);
     const block b = begin_block(j, item, s);
-    for (size_t segment = 0; visible_keys(j, b, b.n_rows - 1, segment); segment++) {
+    for (size_t segment = s->seen[0].first / JN_SEGMENT_TOKENS;
+         segment * JN_SEGMENT_TOKENS < s->seen[b.n_rows - 1].end; segment++) {
         attend_to_segment(j, b, segment, s);
         for (size_t row = 0; row < b.n_rows; row++) {
-            if (visible_keys(j, b, row, segment)) {
-                merge(j, out_of(j, token_of(j, b, row), head_of(j, b, row)), &s->merged[row],
-                      s->values[row], s->partials[row], segment);
+            const keys own = slots_in(segment, s->seen[row]);
+            if (own.first < own.end) {
+                merge(j, s->outs[row], &s->merged[row], s->values[row], s->partials[row],
+                      segment == s->seen[row].first / JN_SEGMENT_TOKENS);
             }
         }
     }
@@ -292,7 +335,7 @@ static void do_segment(const void *argument, size_t item, size_t thread)
     scratch *s = jn_cpu_scratch(j->cpu, thread);
     const size_t n_blocks = j->n_blocks * j->a->shape->n_kv_heads;
     const block b = begin_block(j, item % n_blocks, s);
-    attend_to_segment(j, b, item / n_blocks, s);
+    attend_to_segment(j, b, j->first_segment + item / n_blocks, s);
     for (size_t row = 0; row < b.n_rows; row++) {
         partial *saved = saved_partial(j, head_of(j, b, row), item / n_blocks);
         *saved = s->partials[row];
@@ -307,7 +350,7 @@ static void merge_segments(const void *argument, size_t head, size_t thread)
     partial merged = {0};
     for (size_t segment = 0; segment < j->n_segments; segment++) {
         const partial *saved = saved_partial(j, head, segment);
-        merge(j, out_of(j, 0, head), &merged, (const float *)(saved + 1), *saved, segment);
+        merge(j, out_of(j, 0, head), &merged, (const float *)(saved + 1), *saved, segment == 0);
     }
     finish_head(j, 0, head, merged);
 }
@@ -319,11 +362,15 @@ void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention)
              .a = attention,
              .size = shape->head_size,
              .group = shape->n_heads / shape->n_kv_heads,
-             .n_segments =
-                 jn_divide_up(attention->n_before + attention->n_tokens, JN_SEGMENT_TOKENS),
              .value_bytes = bytes_of(attention->kv_type)};
     j.n_blocks = jn_divide_up(attention->n_tokens * j.group, BLOCK_ROWS);
     jn_pool_run(cpu->pool, prepare_tokens, &j, jn_divide_up(attention->n_tokens, TOKENS_PER_ITEM));
+    if (!attention->q.data) {
+        return;
+    }
+    const keys seen = seen_by(&j, 0);
+    j.first_segment = seen.first / JN_SEGMENT_TOKENS;
+    j.n_segments = jn_divide_up(seen.end, JN_SEGMENT_TOKENS) - j.first_segment;
     if (attention->n_tokens > 1 || j.n_segments == 1) {
         jn_pool_run(cpu->pool, do_block, &j, j.n_blocks * shape->n_kv_heads);
     } else {

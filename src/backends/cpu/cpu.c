@@ -4,7 +4,6 @@
 #include "base/error.h"
 #include "platform/cpu.h"
 
-#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -53,10 +52,4 @@ void jn_cpu_free(jn_cpu *cpu)
     for (size_t i = 0; i < JN_COUNT(cpu->inputs); i++) {
         jn_pages_free(&cpu->inputs[i]);
     }
-}
-
-void jn_cpu_rms_norm(const jn_cpu *cpu, float *out, const float *x, jn_norm norm, size_t n)
-{
-    const float mean = cpu->kernels->sum_squares(x, n) / (float)n;
-    cpu->kernels->scale(out, x, 1.0F / sqrtf(mean + norm.epsilon), norm.weights, n);
 }

@@ -15,9 +15,9 @@ enum { JN_SCRATCH_BYTES = 320 * 1024 };
 typedef struct jn_cpu {
     const jn_kernels *kernels;
     jn_pool *pool;
-    jn_pages scratch;   /* JN_SCRATCH_BYTES for each thread */
-    jn_pages inputs[3]; /* a product's input in each jn_input_form */
-    jn_pages partials;  /* attention's result for each segment */
+    jn_pages scratch;                  /* JN_SCRATCH_BYTES for each thread */
+    jn_pages inputs[JN_N_INPUT_FORMS]; /* a product's input in each jn_input_form */
+    jn_pages partials;                 /* attention's result for each segment */
 } jn_cpu;
 
 /* Fills a zeroed struct, which must be freed even after a failure. The arguments are those of
@@ -52,40 +52,55 @@ static inline float *jn_row(jn_rows rows, size_t token)
 /* out = x * weights / sqrt(mean(x^2) + epsilon) */
 void jn_cpu_rms_norm(const jn_cpu *cpu, float *out, const float *x, jn_norm norm, size_t n);
 
-/* out = W x + bias, or out += that; with a gate G, out = W x * silu(G x). */
+/* For each token: x = norm(x), and out = (out + norm(x)) * factor. Both overwrite `x`. */
+void jn_cpu_normalize(const jn_cpu *cpu, jn_rows x, size_t n_tokens, size_t width, jn_norm norm);
+void jn_cpu_add_normed(const jn_cpu *cpu, jn_rows out, jn_rows x, size_t n_tokens, size_t width,
+                       jn_norm norm, float factor);
+
+/* curve(W x) * (U x), which is capped and then combined with `out`. */
 typedef struct jn_cpu_product {
     const jn_matrix *weights;
-    const jn_matrix *gate; /* may be NULL */
-    const float *bias;     /* may be NULL */
+    const jn_matrix *times; /* U; may be NULL */
+    jn_curve curve;
+    float cap; /* of a soft cap; 0 for none */
+    jn_combine combine;
     jn_rows out;
-    bool adds;
 } jn_cpu_product;
+
+typedef struct jn_cpu_input {
+    jn_rows x;
+    size_t n_tokens;
+    jn_norm norm;
+    bool may_round; /* allows the kernels' rounded products */
+} jn_cpu_input;
 
 /* Each takes room for the largest call that will follow, so that those cannot fail. */
 bool jn_cpu_reserve_products(jn_cpu *cpu, size_t n_tokens, size_t n_columns);
 bool jn_cpu_reserve_attention(jn_cpu *cpu, const jn_attention_shape *shape, size_t n_positions);
 
-/* Several products of one input, which is first normalised if `norm` has weights. */
-void jn_cpu_project(const jn_cpu *cpu, jn_rows x, size_t n_tokens, jn_norm norm,
-                    const jn_cpu_product *products, size_t n_products);
+/* Several products of one input, which their matrices must all clip alike. */
+void jn_cpu_project(const jn_cpu *cpu, jn_cpu_input input, const jn_cpu_product *products,
+                    size_t n_products);
 
 typedef struct jn_cpu_attention {
     const jn_attention_shape *shape;
-    jn_rows q, k, v; /* q and k are overwritten */
-    jn_norm q_norm, k_norm;
-    const float *rotations; /* [n_tokens, rotary_size]: the cosines, then the sines */
+    jn_rows q, k, v; /* all are overwritten; either q, or k and v, may have no data */
+    jn_norm q_norm, k_norm, v_norm;
+    jn_rows rotations; /* [rotary_size]: the cosines, then the sines */
     jn_rows out;
     size_t n_tokens;
-    size_t n_before;          /* tokens already in the cache */
-    const jn_pages *segments; /* of JN_SEGMENT_TOKENS each */
-    size_t offset;            /* of this layer's keys and values in each of those, in bytes */
+    size_t n_before;          /* the position of the first token */
+    size_t n_positions;       /* all that bidirectional attention sees */
+    const jn_pages *segments; /* of JN_SEGMENT_TOKENS each, and used as a ring */
+    size_t n_segments;
+    size_t offset; /* of this layer's keys and values in each of those, in bytes */
     junco_kv_type kv_type;
 } jn_cpu_attention;
 
 /* What one layer takes of a segment. */
 size_t jn_cpu_segment_bytes(const jn_attention_shape *shape, junco_kv_type kv_type);
 
-/* Normalises and rotates q and k, adds k and v to the cache, attends causally, and gates. */
+/* Normalises the heads, rotates q and k, adds k and v to the cache, attends, and gates. */
 void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention);
 
 typedef struct jn_cpu_delta {
@@ -94,12 +109,38 @@ typedef struct jn_cpu_delta {
     jn_rows qkv, gate, alpha, beta;
     jn_rows out;
     size_t n_tokens;
-    float *state; /* [jn_cpu_delta_state_floats()], zero at the start of a sequence */
+    float *state; /* [jn_delta_state_floats()], zero at the start of a sequence */
 } jn_cpu_delta;
-
-size_t jn_cpu_delta_state_floats(const jn_delta_shape *shape);
 
 /* The convolution, the gated delta rule and the gated norm. */
 void jn_cpu_delta_rule(const jn_cpu *cpu, const jn_cpu_delta *delta);
+
+/* From JN_SUBSAMPLE_INPUTS values of each token to JN_SUBSAMPLE_OUTPUTS. */
+void jn_cpu_subsample(const jn_cpu *cpu, jn_rows out, jn_rows x, size_t n_tokens,
+                      const jn_subsample_weights *weights);
+
+typedef struct jn_cpu_nearby {
+    const jn_nearby_weights *weights;
+    jn_rows q, k, v;   /* q is overwritten */
+    jn_rows distances; /* what is added to a key at each distance */
+    jn_rows out;
+    size_t n_tokens;
+    size_t n_before;
+    float *state; /* [2, JN_NEARBY_KEYS - 1, width]: the last keys and values */
+} jn_cpu_nearby;
+
+void jn_cpu_attend_nearby(const jn_cpu *cpu, const jn_cpu_nearby *attention);
+
+typedef struct jn_cpu_convolution {
+    const float *taps; /* [JN_NEARBY_TAPS, width], the oldest first */
+    jn_norm norm;
+    jn_rows x, out;
+    size_t width;
+    size_t n_tokens;
+    float *state; /* [JN_NEARBY_TAPS - 1, width]: the last inputs, zero at the start */
+} jn_cpu_convolution;
+
+/* out = silu(norm(the causal convolution of each channel of x)) */
+void jn_cpu_convolve(const jn_cpu *cpu, const jn_cpu_convolution *convolution);
 
 #endif

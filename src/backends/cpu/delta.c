@@ -42,11 +42,6 @@ static size_t matrix_floats(const jn_delta_shape *shape)
     return shape->n_value_heads * shape->head_size * shape->head_size;
 }
 
-size_t jn_cpu_delta_state_floats(const jn_delta_shape *shape)
-{
-    return matrix_floats(shape) + HISTORY * jn_delta_channels(shape);
-}
-
 /* Inputs are numbered from the oldest that the state remembers. */
 static float *input_at(const job *j, size_t index, size_t channel)
 {
@@ -76,7 +71,7 @@ static void set_lengths(const job *j, float *x, float length, run r)
 {
     const jn_kernels *kernels = j->cpu->kernels;
     for (size_t t = 0; t < r.n_tokens; t++, x += j->size) {
-        const float squares = kernels->sum_squares(x, j->size);
+        const float squares = kernels->dot(x, x, j->size);
         kernels->scale(x, x, length / sqrtf(squares + UNIT_LENGTH_EPSILON), NULL, j->size);
     }
 }
@@ -106,8 +101,8 @@ static void do_value_head(const job *j, size_t head, run r, scratch *s)
     for (size_t t = 0; t < r.n_tokens; t++) {
         float *result = s->v + t * j->size;
         jn_cpu_rms_norm(j->cpu, result, result, d->weights->norm, j->size);
-        j->cpu->kernels->silu_gate(jn_row(d->out, r.first + t) + head * j->size, result,
-                                   jn_row(d->gate, r.first + t) + head * j->size, j->size);
+        j->cpu->kernels->activate(jn_row(d->out, r.first + t) + head * j->size, JN_SILU,
+                                  jn_row(d->gate, r.first + t) + head * j->size, result, j->size);
     }
 }
 

@@ -20,6 +20,8 @@ typedef enum jn_input_form {
     JN_INPUT_WIDE,   /* jn_codes with one scale: for types with blocks of 256 */
     JN_INPUT_NARROW, /* jn_codes with a scale for each 32: for types with blocks of 32 */
     JN_INPUT_FLOATS,
+    JN_INPUT_SHORTS, /* jn_shorts: for rounded products */
+    JN_N_INPUT_FORMS,
 } jn_input_form;
 
 /* 256 activations of one token as int8, with the sums of each 16 or 32 codes. */
@@ -47,14 +49,21 @@ static inline float jn_narrow_scale(float scale)
     return lifted - (lifted - scale);
 }
 
+/* 256 values as 16-bit integers, in an order of the tier's choosing. */
+typedef struct jn_shorts {
+    int16_t codes[JN_SLAB];
+    float scale;
+} jn_shorts;
+
 /* out[token][row] = the dot product of that row of weights with that token's input. */
 typedef struct jn_product {
     const uint8_t *weights; /* in the file's layout */
     size_t row_bytes;
     size_t n_rows; /* 1 to JN_PANEL_ROWS */
     size_t n_columns;
-    const jn_codes *codes; /* [slab][input_stride], for quantised weights */
-    const float *floats;   /* [token][input_stride], for the others */
+    const jn_codes *codes;   /* [slab][input_stride], for quantised weights */
+    const jn_shorts *shorts; /* likewise, for a rounded product */
+    const float *floats;     /* [token][input_stride], for the others */
     size_t input_stride;
     size_t n_tokens; /* a tiled product reads codes and writes `out` up to a whole token tile */
     float *out;      /* [n_tokens, JN_PANEL_ROWS]; what lies past n_rows is left undefined */
@@ -96,16 +105,24 @@ typedef struct jn_kernels {
      * `tiled` unpacks them once for all the tokens. */
     jn_product_fn *direct[JN_TYPE_LIMIT];
     jn_product_fn *tiled[JN_TYPE_LIMIT];
+    /* Tiled products that round both weights and input to 16-bit integers, with less error than a
+     * rounding to F16 has. They are NULL unless they beat `tiled`, whose bits they do not give. */
+    void (*shorten)(jn_shorts *out, size_t stride, const float *x, size_t n);
+    jn_product_fn *rounded[JN_TYPE_LIMIT];
 
     /* In the functions that follow, `out` may be an input. */
-    float (*sum_squares)(const float *x, size_t n);
+    float (*dot)(const float *a, const float *b, size_t n);
     /* out = x * factor * weights; `weights` may be NULL. */
     void (*scale)(float *out, const float *x, float factor, const float *weights, size_t n);
     /* out = out * keep + x * factor */
     void (*blend)(float *out, float keep, const float *x, float factor, size_t n);
-    /* out = x * silu(gate), and out = x * sigmoid(gate) */
-    void (*silu_gate)(float *out, const float *x, const float *gate, size_t n);
-    void (*sigmoid_gate)(float *out, const float *x, const float *gate, size_t n);
+    /* out += a * b */
+    void (*add_products)(float *out, const float *a, const float *b, size_t n);
+    /* out = curve(gate) * x; `x` may be NULL. */
+    void (*activate)(float *out, jn_curve curve, const float *gate, const float *x, size_t n);
+    void (*clamp)(float *out, const float *x, jn_range range, size_t n); /* a NaN stays one */
+    /* x = cap * tanh(x / cap) */
+    void (*soft_cap)(float *x, float cap, size_t n);
     /* out = silu(the sum over j of rows[j] * taps[j * tap_stride ...]); n is whole strips. */
     void (*convolve)(float *out, const float *const rows[JN_CONVOLUTION_TAPS], const float *taps,
                      size_t tap_stride, size_t n);

@@ -20,15 +20,13 @@ _Static_assert(sizeof(scratch) <= JN_SCRATCH_BYTES, "a thread's scratch must hol
 
 typedef struct job {
     const jn_cpu *cpu;
-    jn_rows x;
-    size_t n_tokens;
+    jn_cpu_input input;
     size_t n_columns;
-    jn_norm norm;
     const jn_cpu_product *products;
     bool tiled;
-    size_t n_coded; /* n_tokens, rounded up to whole token tiles if `tiled` */
-    bool wants[3];  /* by jn_input_form */
-    jn_rows floats; /* `x` after the norm */
+    size_t n_coded; /* the tokens, rounded up to whole token tiles if `tiled` */
+    bool wants[JN_N_INPUT_FORMS];
+    jn_rows floats; /* the input after its norm and clip */
 } job;
 
 bool jn_cpu_reserve_products(jn_cpu *cpu, size_t n_tokens, size_t n_columns)
@@ -36,6 +34,7 @@ bool jn_cpu_reserve_products(jn_cpu *cpu, size_t n_tokens, size_t n_columns)
     const size_t n_codes = jn_round_up(n_tokens, JN_TOKEN_TILE) * jn_divide_up(n_columns, JN_SLAB);
     return jn_pages_reserve(&cpu->inputs[JN_INPUT_WIDE], n_codes, sizeof(jn_codes)) &&
            jn_pages_reserve(&cpu->inputs[JN_INPUT_NARROW], n_codes, sizeof(jn_codes)) &&
+           jn_pages_reserve(&cpu->inputs[JN_INPUT_SHORTS], n_codes, sizeof(jn_shorts)) &&
            jn_pages_reserve(&cpu->inputs[JN_INPUT_FLOATS], n_tokens * jn_padded_stride(n_columns),
                             sizeof(float));
 }
@@ -45,7 +44,7 @@ static void encode_token(const job *j, jn_input_form form, size_t token)
     const jn_kernels *kernels = j->cpu->kernels;
     jn_codes *codes = (jn_codes *)j->cpu->inputs[form].data + token;
     const size_t n_slabs = jn_divide_up(j->n_columns, JN_SLAB);
-    if (token < j->n_tokens) {
+    if (token < j->input.n_tokens) {
         kernels->quantize(codes, j->n_coded, jn_row(j->floats, token), j->n_columns, form);
     } else {
         for (size_t slab = 0; slab < n_slabs; slab++) {
@@ -57,19 +56,57 @@ static void encode_token(const job *j, jn_input_form form, size_t token)
     }
 }
 
+/* Tokens past the end repeat the last, which belongs to the same item. */
+static void shorten_token(const job *j, size_t token)
+{
+    j->cpu->kernels->shorten((jn_shorts *)j->cpu->inputs[JN_INPUT_SHORTS].data + token, j->n_coded,
+                             jn_row(j->floats, jn_min(token, j->input.n_tokens - 1)), j->n_columns);
+}
+
+static void condition_token(const job *j, size_t token)
+{
+    const jn_clips *clips = j->products->weights->clips;
+    const float *x = jn_row(j->input.x, token);
+    float *out = jn_row(j->floats, token);
+    if (j->input.norm.weights) {
+        jn_cpu_rms_norm(j->cpu, out, x, j->input.norm, j->n_columns);
+        x = out;
+    }
+    if (clips) {
+        j->cpu->kernels->clamp(out, x, clips->input, j->n_columns);
+    }
+}
+
 static void prepare_tokens(const void *argument, size_t item, size_t thread)
 {
     const job *j = argument;
     (void)thread;
     for (size_t t = item * JN_TOKEN_TILE; t < jn_min((item + 1) * JN_TOKEN_TILE, j->n_coded); t++) {
-        if (j->norm.weights && t < j->n_tokens) {
-            jn_cpu_rms_norm(j->cpu, jn_row(j->floats, t), jn_row(j->x, t), j->norm, j->n_columns);
+        if (t < j->input.n_tokens) {
+            condition_token(j, t);
         }
         for (jn_input_form form = JN_INPUT_WIDE; form <= JN_INPUT_NARROW; form++) {
             if (j->wants[form]) {
                 encode_token(j, form, t);
             }
         }
+        if (j->wants[JN_INPUT_SHORTS]) {
+            shorten_token(j, t);
+        }
+    }
+}
+
+static jn_input_form form_for(const job *j, const jn_matrix *matrix)
+{
+    return j->input.may_round && j->cpu->kernels->rounded[matrix->type]
+               ? JN_INPUT_SHORTS
+               : jn_input_form_of(matrix->type);
+}
+
+static void add(float *restrict out, const float *restrict x, size_t n)
+{
+    for (size_t i = 0; i < n; i++) {
+        out[i] += x[i];
     }
 }
 
@@ -77,23 +114,50 @@ static void prepare_tokens(const void *argument, size_t item, size_t thread)
 static void multiply(const job *j, const jn_matrix *matrix, size_t row, size_t token,
                      jn_product *product)
 {
-    const jn_input_form form = jn_input_form_of(matrix->type);
+    const jn_kernels *kernels = j->cpu->kernels;
+    const jn_input_form form = form_for(j, matrix);
+    jn_product_fn *kernel = (j->tiled ? kernels->tiled : kernels->direct)[matrix->type];
     product->weights = matrix->data + row * matrix->row_bytes;
     product->row_bytes = matrix->row_bytes;
+    product->input_stride = j->n_coded;
     if (form == JN_INPUT_FLOATS) {
         product->floats = jn_row(j->floats, token);
         product->input_stride = j->floats.stride;
+    } else if (form == JN_INPUT_SHORTS) {
+        product->shorts = (const jn_shorts *)j->cpu->inputs[form].data + token;
+        kernel = kernels->rounded[matrix->type];
     } else {
         product->codes = (const jn_codes *)j->cpu->inputs[form].data + token;
-        product->input_stride = j->n_coded;
     }
-    (j->tiled ? j->cpu->kernels->tiled : j->cpu->kernels->direct)[matrix->type](product);
+    kernel(product);
+    for (size_t t = 0; (matrix->bias || matrix->clips) && t < product->n_tokens; t++) {
+        float *result = product->out + t * JN_PANEL_ROWS;
+        if (matrix->bias) {
+            add(result, matrix->bias + row, product->n_rows);
+        }
+        if (matrix->clips) {
+            kernels->clamp(result, result, matrix->clips->output, product->n_rows);
+        }
+    }
 }
 
-static void add(float *restrict out, const float *restrict x, size_t n)
+static void finish(const jn_kernels *kernels, const jn_cpu_product *p, float *out, float *result,
+                   const float *times, size_t n)
 {
-    for (size_t i = 0; i < n; i++) {
-        out[i] += x[i];
+    if (p->combine == JN_REPLACE && p->cap == 0) {
+        kernels->activate(out, p->curve, result, times, n);
+        return;
+    }
+    if (p->curve != JN_LINEAR || times) {
+        kernels->activate(result, p->curve, result, times, n);
+    }
+    if (p->cap != 0) {
+        kernels->soft_cap(result, p->cap, n);
+    }
+    if (p->combine == JN_ADD) {
+        add(out, result, n);
+    } else {
+        kernels->scale(out, result, 1, p->combine == JN_MULTIPLY ? out : NULL, n);
     }
 }
 
@@ -112,55 +176,44 @@ static void do_panel(const void *argument, size_t item, size_t thread)
     scratch *s = jn_cpu_scratch(j->cpu, thread);
     const size_t row = item * JN_PANEL_ROWS;
     const size_t n_rows = jn_min(JN_PANEL_ROWS, p->weights->n_rows - row);
-    for (size_t first = 0; first < j->n_tokens; first += SLICE_TOKENS) {
+    for (size_t first = 0; first < j->input.n_tokens; first += SLICE_TOKENS) {
         jn_product product = {.n_rows = n_rows,
                               .n_columns = j->n_columns,
-                              .n_tokens = jn_min(SLICE_TOKENS, j->n_tokens - first),
+                              .n_tokens = jn_min(SLICE_TOKENS, j->input.n_tokens - first),
                               .out = s->results[0],
                               .tile = s->tile};
         multiply(j, p->weights, row, first, &product);
-        if (p->gate) {
+        if (p->times) {
             product.out = s->results[1];
-            multiply(j, p->gate, row, first, &product);
+            multiply(j, p->times, row, first, &product);
         }
         for (size_t t = 0; t < product.n_tokens; t++) {
-            float *result = s->results[0] + t * JN_PANEL_ROWS;
-            float *out = jn_row(p->out, first + t) + row;
-            if (p->bias) {
-                add(result, p->bias + row, n_rows);
-            }
-            if (p->gate) {
-                j->cpu->kernels->silu_gate(out, result, s->results[1] + t * JN_PANEL_ROWS, n_rows);
-            } else if (p->adds) {
-                add(out, result, n_rows);
-            } else {
-                memcpy(out, result, n_rows * sizeof *out);
-            }
+            const size_t at = t * JN_PANEL_ROWS;
+            finish(j->cpu->kernels, p, jn_row(p->out, first + t) + row, s->results[0] + at,
+                   p->times ? s->results[1] + at : NULL, n_rows);
         }
     }
 }
 
-void jn_cpu_project(const jn_cpu *cpu, jn_rows x, size_t n_tokens, jn_norm norm,
-                    const jn_cpu_product *products, size_t n_products)
+void jn_cpu_project(const jn_cpu *cpu, jn_cpu_input input, const jn_cpu_product *products,
+                    size_t n_products)
 {
     job j = {.cpu = cpu,
-             .x = x,
-             .n_tokens = n_tokens,
+             .input = input,
              .n_columns = products->weights->n_columns,
-             .norm = norm,
              .products = products,
-             .tiled = n_tokens >= MIN_TILED_TOKENS,
-             .floats = x};
-    j.n_coded = j.tiled ? jn_round_up(n_tokens, JN_TOKEN_TILE) : n_tokens;
-    if (norm.weights) {
+             .floats = input.x};
+    if (input.norm.weights || products->weights->clips) {
         j.floats = (jn_rows){cpu->inputs[JN_INPUT_FLOATS].data, jn_padded_stride(j.n_columns)};
     }
     size_t n_panels = 0;
     for (const jn_cpu_product *p = products; p < products + n_products; p++) {
-        j.wants[jn_input_form_of(p->weights->type)] = true;
-        j.wants[jn_input_form_of((p->gate ? p->gate : p->weights)->type)] = true;
+        j.wants[form_for(&j, p->weights)] = true;
+        j.wants[form_for(&j, p->times ? p->times : p->weights)] = true;
         n_panels += count_panels(p);
     }
-    jn_pool_run(cpu->pool, prepare_tokens, &j, jn_divide_up(n_tokens, JN_TOKEN_TILE));
+    j.tiled = input.n_tokens >= MIN_TILED_TOKENS || j.wants[JN_INPUT_SHORTS];
+    j.n_coded = j.tiled ? jn_round_up(input.n_tokens, JN_TOKEN_TILE) : input.n_tokens;
+    jn_pool_run(cpu->pool, prepare_tokens, &j, jn_divide_up(input.n_tokens, JN_TOKEN_TILE));
     jn_pool_run(cpu->pool, do_panel, &j, n_panels);
 }

@@ -57,11 +57,11 @@ static float add_block(float total, const jn_block *block, size_t n, const int8_
     int32_t sum = 0;
     int32_t min_sum = 0;
     for (size_t g = 0; g < n / 16; g++) {
-        int32_t dot = 0;
+        int32_t part = 0;
         for (size_t i = 16 * g; i < 16 * g + 16; i++) {
-            dot += block->codes[i] * x[i];
+            part += block->codes[i] * x[i];
         }
-        sum += block->scales[g] * dot;
+        sum += block->scales[g] * part;
         min_sum += block->mins[g] ? block->mins[g] * sum_codes(x + 16 * g, 16) : 0;
     }
     return fmaf(scale, fmaf(block->d, (float)sum, block->m * (float)min_sum), total);
@@ -109,11 +109,11 @@ static void float_product(const jn_product *p, jn_type type)
     }
 }
 
-static float sum_squares(const float *x, size_t n)
+static float dot(const float *a, const float *b, size_t n)
 {
     double sum = 0;
     for (size_t i = 0; i < n; i++) {
-        sum += (double)x[i] * x[i];
+        sum += (double)a[i] * b[i];
     }
     return (float)sum;
 }
@@ -132,17 +132,45 @@ static void blend(float *out, float keep, const float *x, float factor, size_t n
     }
 }
 
-static void silu_gate(float *out, const float *x, const float *gate, size_t n)
+static void add_products(float *out, const float *a, const float *b, size_t n)
 {
     for (size_t i = 0; i < n; i++) {
-        out[i] = x[i] * gate[i] / (1.0F + expf(-gate[i]));
+        out[i] += a[i] * b[i];
     }
 }
 
-static void sigmoid_gate(float *out, const float *x, const float *gate, size_t n)
+static float follow(jn_curve curve, double x)
+{
+    switch (curve) {
+    case JN_SIGMOID:
+        return (float)(1 / (1 + exp(-x)));
+    case JN_SILU:
+        return (float)(x / (1 + exp(-x)));
+    case JN_GELU:
+        return (float)(x * (1 + tanh(0.7978845608028654 * (x + 0.044715 * x * x * x))) / 2);
+    default:
+        return (float)x;
+    }
+}
+
+static void activate(float *out, jn_curve curve, const float *gate, const float *x, size_t n)
 {
     for (size_t i = 0; i < n; i++) {
-        out[i] = x[i] / (1.0F + expf(-gate[i]));
+        out[i] = follow(curve, gate[i]) * (x ? x[i] : 1.0F);
+    }
+}
+
+static void clamp(float *out, const float *x, jn_range range, size_t n)
+{
+    for (size_t i = 0; i < n; i++) {
+        out[i] = x[i] < range.low ? range.low : (x[i] > range.high ? range.high : x[i]);
+    }
+}
+
+static void soft_cap(float *x, float cap, size_t n)
+{
+    for (size_t i = 0; i < n; i++) {
+        x[i] = cap * tanhf(x[i] / cap);
     }
 }
 
@@ -271,11 +299,13 @@ const jn_kernels jn_kernels_c = {
     .quantize = quantize,
     .direct = {JN_QUANTIZED_TYPES(ENTRY) JN_FLOAT_TYPES(ENTRY)},
     .tiled = {JN_QUANTIZED_TYPES(ENTRY) JN_FLOAT_TYPES(ENTRY)},
-    .sum_squares = sum_squares,
+    .dot = dot,
     .scale = scale,
     .blend = blend,
-    .silu_gate = silu_gate,
-    .sigmoid_gate = sigmoid_gate,
+    .add_products = add_products,
+    .activate = activate,
+    .clamp = clamp,
+    .soft_cap = soft_cap,
     .convolve = convolve,
     .delta = delta,
     .to_half = to_half,

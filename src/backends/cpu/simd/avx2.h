@@ -45,6 +45,16 @@ INLINE vfloat fma_(vfloat a, vfloat b, vfloat c)
     return _mm256_fmadd_ps(a, b, c);
 }
 
+INLINE vfloat at_least(vfloat v, vfloat bound)
+{
+    return _mm256_max_ps(bound, v);
+}
+
+INLINE vfloat at_most(vfloat v, vfloat bound)
+{
+    return _mm256_min_ps(bound, v);
+}
+
 INLINE vint larger_ints(vint a, vint b)
 {
     return (vint)_mm256_max_epi32((__m256i)a, (__m256i)b);
@@ -72,6 +82,11 @@ INLINE vfloat load_halves(const void *bytes)
 INLINE vfloat load_bfloats(const void *bytes)
 {
     return (vfloat)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128(bytes)), 16);
+}
+
+INLINE vint load_signed_bytes(const void *bytes)
+{
+    return (vint)_mm256_cvtepi8_epi32(_mm_loadl_epi64(bytes));
 }
 
 INLINE void store_halves(void *out, vfloat v)

@@ -49,6 +49,16 @@ INLINE vfloat fma_(vfloat a, vfloat b, vfloat c)
     return _mm512_fmadd_ps(a, b, c);
 }
 
+INLINE vfloat at_least(vfloat v, vfloat bound)
+{
+    return _mm512_max_ps(bound, v);
+}
+
+INLINE vfloat at_most(vfloat v, vfloat bound)
+{
+    return _mm512_min_ps(bound, v);
+}
+
 INLINE vint larger_ints(vint a, vint b)
 {
     return (vint)_mm512_max_epi32((__m512i)a, (__m512i)b);
@@ -72,6 +82,11 @@ INLINE vfloat load_halves(const void *bytes)
 INLINE vfloat load_bfloats(const void *bytes)
 {
     return (vfloat)((vuint)_mm512_cvtepu16_epi32(_mm256_loadu_si256(bytes)) << 16);
+}
+
+INLINE vint load_signed_bytes(const void *bytes)
+{
+    return (vint)_mm512_cvtepi8_epi32(_mm_loadu_si128(bytes));
 }
 
 INLINE void store_halves(void *out, vfloat v)

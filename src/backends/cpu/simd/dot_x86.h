@@ -78,6 +78,9 @@ INLINE vint add_pair(vint sum, vint pairs, const int16_t *x, size_t pair)
 
 #ifdef HAS_VNNI
 
+/* The types for which rounded.h is quickest. */
+#define ROUNDED_TYPES(X) X(F16) X(BF16)
+
 INLINE int tile_offset(layout l)
 {
     return l.largest_code ? l.offset : 128;
@@ -120,6 +123,9 @@ INLINE vint fastest_step(vint sum, vint a, vint b)
 }
 
 #else
+
+/* Signed bytes take as many multiplications here as 16-bit numbers do, and more float steps. */
+#define ROUNDED_TYPES(X) X(F16) X(BF16) X(Q8_0)
 
 INLINE int tile_offset(layout l)
 {

@@ -32,7 +32,7 @@ INLINE vfloat exponential(vfloat x)
 {
     static const float terms[] = {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F};
     const vint vanishes = x < -87.0F;
-    x = choose(x > 88.0F, splat(88.0F), x);
+    x = at_most(x, splat(88.0F));
     const vfloat rounded = fma_(x, splat(1.44269504F), splat(0x1.8p23F));
     const vfloat n = rounded - 0x1.8p23F;
     const vfloat r = fma_(n, splat(-1.42860677e-6F), fma_(n, splat(-0x1.62e4p-1F), x));
@@ -45,21 +45,19 @@ INLINE vfloat exponential(vfloat x)
     return (vfloat)((vint)(series * power) & ~vanishes);
 }
 
-static float sum_squares(const float *x, size_t n)
+static float dot(const float *a, const float *b, size_t n)
 {
     vfloat sums[4] = {{0}};
     size_t i = 0;
     for (; i + VECTOR_BYTES <= n; i += VECTOR_BYTES) {
         UNROLL
         for (size_t j = 0; j < 4; j++) {
-            const vfloat v = load(x + i + j * WORDS);
-            sums[j] = fma_(v, v, sums[j]);
+            sums[j] = fma_(load(a + i + j * WORDS), load(b + i + j * WORDS), sums[j]);
         }
     }
     vfloat sum = (sums[0] + sums[1]) + (sums[2] + sums[3]);
     for (; i < n; i += WORDS) {
-        const vfloat v = load_up_to(x + i, n - i);
-        sum = fma_(v, v, sum);
+        sum = fma_(load_up_to(a + i, n - i), load_up_to(b + i, n - i), sum);
     }
     return sum_floats(sum);
 }
@@ -80,19 +78,58 @@ static void blend(float *out, float keep, const float *x, float factor, size_t n
     }
 }
 
-static void silu_gate(float *out, const float *x, const float *gate, size_t n)
+static void add_products(float *out, const float *a, const float *b, size_t n)
 {
     for (size_t i = 0; i < n; i += WORDS) {
-        const vfloat g = load_up_to(gate + i, n - i);
-        store_up_to(out + i, load_up_to(x + i, n - i) * g / (1.0F + exponential(-g)), n - i);
+        const vfloat sum =
+            fma_(load_up_to(a + i, n - i), load_up_to(b + i, n - i), load_up_to(out + i, n - i));
+        store_up_to(out + i, sum, n - i);
     }
 }
 
-static void sigmoid_gate(float *out, const float *x, const float *gate, size_t n)
+/* Every curve is a multiple of a sigmoid, since (1 + tanh(u)) / 2 is that of 2u. */
+INLINE void activate_with(float *out, jn_curve curve, const float *gate, const float *x, size_t n)
 {
     for (size_t i = 0; i < n; i += WORDS) {
         const vfloat g = load_up_to(gate + i, n - i);
-        store_up_to(out + i, load_up_to(x + i, n - i) / (1.0F + exponential(-g)), n - i);
+        const vfloat factor = x ? load_up_to(x + i, n - i) : splat(1);
+        const vfloat top = curve == JN_SIGMOID ? factor : factor * g;
+        const vfloat power =
+            curve == JN_GELU ? g * fma_(g * g, splat(-0.07135481627F), splat(-1.595769122F)) : -g;
+        store_up_to(out + i, curve == JN_LINEAR ? top : top / (1.0F + exponential(power)), n - i);
+    }
+}
+
+static void activate(float *out, jn_curve curve, const float *gate, const float *x, size_t n)
+{
+    switch (curve) {
+    case JN_SIGMOID:
+        activate_with(out, JN_SIGMOID, gate, x, n);
+        break;
+    case JN_SILU:
+        activate_with(out, JN_SILU, gate, x, n);
+        break;
+    case JN_GELU:
+        activate_with(out, JN_GELU, gate, x, n);
+        break;
+    default:
+        activate_with(out, JN_LINEAR, gate, x, n);
+    }
+}
+
+static void clamp(float *out, const float *x, jn_range range, size_t n)
+{
+    for (size_t i = 0; i < n; i += WORDS) {
+        const vfloat raised = at_least(load_up_to(x + i, n - i), splat(range.low));
+        store_up_to(out + i, at_most(raised, splat(range.high)), n - i);
+    }
+}
+
+static void soft_cap(float *x, float cap, size_t n)
+{
+    for (size_t i = 0; i < n; i += WORDS) {
+        const vfloat e = exponential(load_up_to(x + i, n - i) * (-2.0F / cap));
+        store_up_to(x + i, (1.0F - e) / (1.0F + e) * cap, n - i);
     }
 }
 
@@ -124,8 +161,7 @@ static float exponentiate(float *scores, size_t n_visible, size_t n, float *larg
     }
     vfloat best = splat(-INFINITY);
     for (size_t i = 0; i < n_used; i += WORDS) {
-        const vfloat v = load(scores + i);
-        best = choose(v > best, v, best);
+        best = at_least(best, load(scores + i));
     }
     float top = best[0];
     UNROLL

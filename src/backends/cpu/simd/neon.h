@@ -51,6 +51,17 @@ INLINE vfloat fma_(vfloat a, vfloat b, vfloat c)
     return vfmaq_f32(c, a, b);
 }
 
+/* A NaN in `v` stays one. */
+INLINE vfloat at_least(vfloat v, vfloat bound)
+{
+    return vmaxq_f32(v, bound);
+}
+
+INLINE vfloat at_most(vfloat v, vfloat bound)
+{
+    return vminq_f32(v, bound);
+}
+
 INLINE vint larger_ints(vint a, vint b)
 {
     return vmaxq_s32(a, b);

@@ -8,6 +8,9 @@
 #include "backends/cpu/simd/floats.h"
 #include "backends/cpu/simd/quantize.h"
 #include "backends/cpu/simd/tiled.h"
+#ifdef ROUNDED_TYPES
+#include "backends/cpu/simd/rounded.h"
+#endif
 
 static uint64_t multiply_flat_out(size_t n_rounds)
 {
@@ -69,11 +72,20 @@ static uint32_t read_flat_out(const uint8_t *data, size_t size)
     {                                                                                              \
         float_product(product, JN_##type, JN_TOKEN_TILE);                                          \
     }
+#define DEFINE_ROUNDED(type)                                                                       \
+    static void rounded_##type(const jn_product *product)                                          \
+    {                                                                                              \
+        rounded_product(product, JN_##type);                                                       \
+    }
+#define ROUNDED_ENTRY(type) [JN_##type] = rounded_##type,
 #define DIRECT_ENTRY(type) [JN_##type] = direct_##type,
 #define TILED_ENTRY(type) [JN_##type] = tiled_##type,
 
 JN_QUANTIZED_TYPES(DEFINE_QUANTIZED)
 JN_FLOAT_TYPES(DEFINE_FLOAT)
+#ifdef ROUNDED_TYPES
+ROUNDED_TYPES(DEFINE_ROUNDED)
+#endif
 
 const jn_kernels TIER_TABLE = {
     .name = TIER_NAME,
@@ -81,11 +93,17 @@ const jn_kernels TIER_TABLE = {
     .interleave = INTERLEAVE,
     .direct = {JN_QUANTIZED_TYPES(DIRECT_ENTRY) JN_FLOAT_TYPES(DIRECT_ENTRY)},
     .tiled = {JN_QUANTIZED_TYPES(TILED_ENTRY) JN_FLOAT_TYPES(TILED_ENTRY)},
-    .sum_squares = sum_squares,
+#ifdef ROUNDED_TYPES
+    .shorten = shorten,
+    .rounded = {ROUNDED_TYPES(ROUNDED_ENTRY)},
+#endif
+    .dot = dot,
     .scale = scale,
     .blend = blend,
-    .silu_gate = silu_gate,
-    .sigmoid_gate = sigmoid_gate,
+    .add_products = add_products,
+    .activate = activate,
+    .clamp = clamp,
+    .soft_cap = soft_cap,
     .convolve = convolve,
     .delta = delta,
     .to_half = to_half,

@@ -86,11 +86,6 @@ INLINE vfloat to_floats(vint v)
     return __builtin_convertvector(v, vfloat);
 }
 
-INLINE vfloat choose(vint mask, vfloat yes, vfloat no)
-{
-    return (vfloat)((mask & (vint)yes) | (~mask & (vint)no));
-}
-
 /* Asks for the bytes that lie `distance` past `base`, which need not exist. */
 INLINE void prefetch(const void *base, size_t distance, size_t size)
 {

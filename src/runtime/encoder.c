@@ -1,0 +1,158 @@
+#include "runtime/encoder.h"
+
+#include "base/error.h"
+#include "runtime/chunk.h"
+
+enum { MAX_CHUNK_TOKENS = 512 };
+
+typedef struct run {
+    const jn_encoding *encoding;
+    jn_ops ops;
+    size_t n_chunk;
+    const jn_layer *layer;
+} run;
+
+/* Chunks of about one size, so that none is too short to pay for unpacking the weights. */
+static size_t chunk_for(size_t n_tokens)
+{
+    const size_t n_chunks = jn_divide_up(n_tokens, MAX_CHUNK_TOKENS);
+    return jn_round_up(jn_divide_up(n_tokens, n_chunks), JN_TOKEN_TILE);
+}
+
+/* Other conversations get their turn between chunks. */
+static junco_status for_each_chunk(run *r, void (*step)(run *), junco_error *error)
+{
+    for (r->ops.first = 0; r->ops.first < r->ops.n_span; r->ops.first = r->ops.end) {
+        if (atomic_load(r->encoding->cancel)) {
+            return jn_fail(error, JUNCO_ERR_CANCELLED, "cancelled while encoding");
+        }
+        r->ops.end = jn_min(r->ops.first + r->n_chunk, r->ops.n_span);
+        JN_TRY(jn_runtime_begin(r->encoding->runtime, &r->ops, error));
+        step(r);
+        jn_runtime_release(r->encoding->runtime);
+    }
+    r->ops.first = 0;
+    return JUNCO_OK;
+}
+
+static void enter(run *r)
+{
+    const jn_encoder_ends *ends = &r->ops.model->encoder;
+    const jn_rows inputs = jn_rows_of(&r->ops, ends->inputs);
+    for (size_t t = r->ops.first; t < r->ops.end; t++) {
+        r->encoding->fill(r->encoding->source, r->ops.n_before + t,
+                          jn_row(inputs, t - r->ops.first));
+    }
+    jn_run_part(&r->ops, ends->entry);
+}
+
+static void leave(run *r)
+{
+    const jn_encoder_ends *ends = &r->ops.model->encoder;
+    const jn_rows results = jn_rows_of(&r->ops, ends->results);
+    jn_run_part(&r->ops, ends->exit);
+    for (size_t t = r->ops.first; t < r->ops.end; t++) {
+        memcpy(r->encoding->results + (r->ops.n_before + t) * ends->results.width,
+               jn_row(results, t - r->ops.first), ends->results.width * sizeof(float));
+    }
+}
+
+static void fill_cache(run *r)
+{
+    r->layer->mixer.run(&r->ops, r->layer->mixer.weights, JN_STAGE_CACHE);
+}
+
+static void run_layer(run *r)
+{
+    jn_run_layer(&r->ops, r->layer);
+}
+
+/* In place: no token's row comes after a patch that a later token needs. */
+static void pool_patches(jn_ops *ops, size_t n_columns)
+{
+    const jn_encoder_ends *ends = &ops->model->encoder;
+    const jn_rows stream = jn_rows_of(ops, JN_STREAM);
+    const size_t side = ends->pool_side;
+    const float share = ends->pool_gain / (float)(side * side);
+    ops->n_span /= side * side;
+    for (size_t t = 0; t < ops->n_span; t++) {
+        const size_t corner = t * side / n_columns * side * n_columns + t * side % n_columns;
+        float *out = jn_row(stream, t);
+        for (size_t i = 0; i < side * side; i++) {
+            const float *patch = jn_row(stream, corner + i / side * n_columns + i % side);
+            for (size_t c = 0; c < ops->model->info.d_model; c++) {
+                out[c] = (i ? out[c] : 0) + patch[c] * share;
+            }
+        }
+    }
+}
+
+/* Every patch sees every other, so a layer caches them all before any goes further. */
+static junco_status run_patches(run *r, size_t n_columns, junco_error *error)
+{
+    const jn_model *model = r->ops.model;
+    JN_TRY(jn_embed_places(&r->ops, n_columns, error));
+    jn_set_places(&r->ops, n_columns);
+    JN_TRY(for_each_chunk(r, enter, error));
+    for (r->layer = model->layers; r->layer < model->layers + model->info.n_layers; r->layer++) {
+        JN_TRY(for_each_chunk(r, fill_cache, error));
+        JN_TRY(for_each_chunk(r, run_layer, error));
+    }
+    pool_patches(&r->ops, n_columns);
+    return for_each_chunk(r, leave, error);
+}
+
+junco_status jn_encode_image(const jn_encoding *encoding, size_t n_columns, size_t n_rows,
+                             junco_error *error)
+{
+    const jn_model *model = encoding->model;
+    const size_t n_patches = n_columns * n_rows;
+    if (jn_max(n_columns, n_rows) > model->embedding.n_rows / 2) {
+        return jn_fail(error, JUNCO_ERR_LIMIT,
+                       "the image would be %zu patches long, and the encoder takes %zu; crop it or "
+                       "give it fewer tokens",
+                       jn_max(n_columns, n_rows), model->embedding.n_rows / 2);
+    }
+    jn_run_memory memory = {.kv_type = JUNCO_KV_F32};
+    run r = {.encoding = encoding,
+             .ops = {.model = model, .memory = &memory, .n_span = n_patches},
+             .n_chunk = chunk_for(n_patches)};
+    const junco_status status =
+        jn_run_memory_reserve(&memory, model, (jn_run_needs){n_patches, r.n_chunk, 0, n_patches})
+            ? run_patches(&r, n_columns, error)
+            : jn_fail_memory(error, "encoding the image");
+    jn_run_memory_free(&memory);
+    return status;
+}
+
+static void run_all(run *r)
+{
+    enter(r);
+    for (size_t i = 0; i < r->ops.model->info.n_layers; i++) {
+        jn_run_layer(&r->ops, &r->ops.model->layers[i]);
+    }
+    leave(r);
+}
+
+junco_status jn_encode_audio(const jn_encoding *encoding, jn_progress *progress, size_t n_tokens,
+                             junco_error *error)
+{
+    jn_run_memory memory = {.states = progress->states};
+    run r = {.encoding = encoding,
+             .ops = {.model = encoding->model, .memory = &memory},
+             .n_chunk = chunk_for(n_tokens - progress->n_tokens)};
+    junco_status status =
+        jn_run_memory_reserve(&memory, encoding->model, (jn_run_needs){r.n_chunk, r.n_chunk, 0, 0})
+            ? JUNCO_OK
+            : jn_fail_memory(error, "encoding the audio");
+    while (status == JUNCO_OK && progress->n_tokens < n_tokens) {
+        r.ops.n_before = progress->n_tokens;
+        r.ops.n_span = jn_min(r.n_chunk, n_tokens - progress->n_tokens);
+        status = for_each_chunk(&r, run_all, error);
+        progress->n_tokens += status == JUNCO_OK ? r.ops.n_span : 0;
+    }
+    progress->states = memory.states;
+    memory.states = (jn_pages){0};
+    jn_run_memory_free(&memory);
+    return status;
+}
