@@ -13,6 +13,8 @@
 static const char HELP[] =
     "/reset starts afresh, /think and /no-think switch thinking, and /exit or Ctrl-D leaves.\n"
     "Ctrl-C stops a reply. End a line with \\ to carry on in the next.\n";
+static const char MEDIA_HELP[] =
+    "/image FILE and /audio FILE attach to your next message, and /drop takes them off again.\n";
 
 /* A line without its newline, for the caller to free, or NULL at the end. */
 static char *read_line(const char *prompt)
@@ -55,27 +57,81 @@ static char *read_message(void)
     return message;
 }
 
+static void print_help(const session *open)
+{
+    fputs(HELP, stderr);
+    fputs(junco_engine_model(open->engine)->takes_mmproj ? MEDIA_HELP : "", stderr);
+}
+
+static void print_attachments(const draft *d)
+{
+    fprintf(stderr, "[%zu file%s attached: type a message, or just press Enter]\n",
+            d->n_attachments, d->n_attachments == 1 ? "" : "s");
+}
+
+/* What follows the command `name` in `message`, or NULL if it is not that command. */
+static const char *argument_of(const char *message, const char *name)
+{
+    const size_t size = strlen(name);
+    if (strncmp(message, name, size) != 0 || (message[size] && message[size] != ' ')) {
+        return NULL;
+    }
+    return message + size + strspn(message + size, " ");
+}
+
+static void attach(draft *d, media_kind kind, const char *typed)
+{
+    char *path = typed_path(typed);
+    if (!path) {
+        report_failure("out of memory for the path");
+    } else if (!*path) {
+        report_failure("give the file, as in %s",
+                       kind == IMAGE ? "/image bird.jpg" : "/audio song.wav");
+    } else if (attach_file(d, kind, path)) {
+        print_attachments(d);
+    }
+    free(path);
+}
+
+/* A message joins the history only with an answer. Until then its files stay attached. */
+static void answer(draft *d, const char *message)
+{
+    junco_reply *reply = NULL;
+    junco_reply_stats stats = {0};
+    if (send_draft(d, message, &reply) && show_reply(d->s, d->open, reply, &stats) &&
+        stats.n_generated_tokens > 0) {
+        clear_draft(d);
+    } else if (d->n_attachments > 0) {
+        print_attachments(d);
+    }
+}
+
 /* A failure is reported, and the chat goes on. */
-static void take_turn(settings *s, const session *open, const char *message)
+static void take_turn(settings *s, draft *d, const char *message)
 {
     junco_error error;
-    junco_reply *reply = NULL;
-    if (strcmp(message, "/reset") == 0) {
+    const session *open = d->open;
+    const char *image = argument_of(message, "/image");
+    const char *audio = argument_of(message, "/audio");
+    if (image || audio) {
+        attach(d, image ? IMAGE : AUDIO, image ? image : audio);
+    } else if (strcmp(message, "/drop") == 0) {
+        clear_draft(d);
+    } else if (strcmp(message, "/reset") == 0) {
+        clear_draft(d);
         (void)succeeded(junco_conversation_reset(open->conversation, &error), &error);
     } else if (strcmp(message, "/think") == 0 && !junco_engine_model(open->engine)->can_think) {
         report_failure("this model cannot think");
     } else if (strcmp(message, "/think") == 0 || strcmp(message, "/no-think") == 0) {
         s->reply.thinking = message[1] == 't' ? JUNCO_THINKING_ON : JUNCO_THINKING_OFF;
     } else if (message[0] == '/' && !strpbrk(message + 1, " /\n")) {
-        fputs(HELP, stderr);
-    } else if (succeeded(junco_conversation_send_text(&reply, open->conversation, message,
-                                                      &s->reply, &error),
-                         &error)) {
-        (void)show_reply(s, open, reply, &(junco_finish){JUNCO_FINISH_NONE});
+        print_help(open);
+    } else if (*message || d->n_attachments > 0) {
+        answer(d, message);
     }
 }
 
-bool chat(const settings *s, const session *open)
+bool chat(const settings *s, session *open)
 {
     if (!junco_engine_model(open->engine)->has_chat_template) {
         return complain("the model has no chat template that works; use its Instruct version, or "
@@ -86,15 +142,22 @@ bool chat(const settings *s, const session *open)
         (void)setlocale(LC_CTYPE, "");
     }
     settings current = *s;
-    fputs(HELP, stderr);
+    draft next = {.s = &current, .open = open};
+    if (!attach_given_files(&next)) {
+        clear_draft(&next);
+        return false;
+    }
+    print_help(open);
+    if (next.n_attachments > 0) {
+        print_attachments(&next);
+    }
     char *message = read_message();
     for (; message && strcmp(message, "/exit") != 0 && !ferror(stdout); message = read_message()) {
-        if (*message) {
-            take_turn(&current, open, message);
-        }
+        take_turn(&current, &next, message);
         free(message);
     }
     fputs(message ? "" : "\n", stderr);
     free(message);
+    clear_draft(&next);
     return !ferror(stdout);
 }

@@ -12,13 +12,22 @@ typedef enum command { RUN = 1, TOKENIZE = 2, INSPECT = 4, PERPLEXITY = 8, BENCH
 
 typedef enum media_kind { IMAGE, AUDIO } media_kind;
 
+typedef struct media_path {
+    media_kind kind;
+    const char *path;
+} media_path;
+
 typedef struct settings {
     const char *model;
+    const char *mmproj;
     const char *prompt;
     const char *file;
     bool help, json, raw, ids, plain, think, no_think, ignore_eos, no_limits;
     size_t n_top_logits;
     size_t n_prefill, n_decode, depth, n_repeats, max_windows;
+    media_path media[JUNCO_MAX_MESSAGE_MEDIA];
+    size_t n_media, max_image_tokens;
+    bool has_media_on_stdin;
     const char *stops[JUNCO_MAX_STOP_STRINGS];
     junco_engine_options engine;
     junco_conversation_options conversation;
@@ -40,6 +49,10 @@ typedef struct source {
     uint8_t *data;
     size_t size, capacity, limit;
     bool has_ended;
+    bool was_stopped; /* the user ended it, so it may be shorter than it says */
+    /* Optional, and called before each read. It may end the source; false is a failure. */
+    bool (*wait)(struct source *in);
+    void *user;
 } source;
 
 #define THE_END UINT64_MAX
@@ -51,6 +64,9 @@ bool open_source(source *out, const char *path, size_t limit);
 bool read_until(source *in, uint64_t size);
 
 void close_source(source *in);
+
+/* Whether `path` is "-", or another name for what stdin reads. */
+bool is_stdin(const char *path);
 
 typedef struct text {
     char *data; /* followed by a NUL; the caller frees it */
@@ -74,6 +90,9 @@ void report_failure(const char *format, ...) __attribute__((format(printf, 1, 2)
 /* True for JUNCO_OK; otherwise complains with the error's message. */
 bool succeeded(junco_status status, const junco_error *error);
 
+/* The same, with the name of the file that it is about before the message. */
+bool succeeded_for(const char *name, junco_status status, const junco_error *error);
+
 /* On a terminal, control characters that could take it over are shown as U+FFFD. */
 void write_text(FILE *stream, const char *data, size_t size);
 
@@ -90,10 +109,53 @@ void json_memory(junco_engine *engine);
 typedef struct session {
     junco_engine *engine;
     junco_conversation *conversation;
+    char *mmproj; /* the path of the one attached, or NULL */
 } session;
 
 bool open_session(session *out, const settings *s);
 void close_session(session *open);
+
+/* ---- mmproj.c ---- */
+
+/* Attaches the file that --mmproj names. Without one it looks beside the model, unless the engine
+ * has encoders already or takes none. */
+bool attach_mmproj(const settings *s, session *open);
+
+/* ---- draft.c ---- */
+
+/* The media of the user's next message. Set the first two fields and zero the rest. */
+typedef struct draft {
+    const settings *s;
+    session *open;
+    struct attachment *attachments;
+    size_t n_attachments;
+    junco_message *message; /* holds just the attachments, or is NULL until it is made again */
+} draft;
+
+/* Reads a file, and checks that the conversation can take it. A failure leaves the rest intact. */
+bool attach_file(draft *d, media_kind kind, const char *path);
+
+/* The same for each file of --image and --audio. */
+bool attach_given_files(draft *d);
+
+/* Sends the attachments followed by `words`. They stay until the draft is cleared. */
+bool send_draft(draft *d, const char *words, junco_reply **reply);
+
+void clear_draft(draft *d);
+
+/* ---- listen.c ---- */
+
+/* Adds the clip in `in` to the draft's message. The model reads a live one as it arrives. */
+bool add_clip(draft *d, source *in);
+
+/* ---- paths.c ---- */
+
+/* The file that someone means by what they typed, pasted or dragged into a terminal, for the caller
+ * to free. NULL if memory ran out. */
+char *typed_path(const char *typed);
+
+/* What follows the last slash. */
+const char *base_name(const char *path);
 
 /* ---- The commands, which return whether they succeeded ---- */
 
@@ -106,8 +168,9 @@ bool bench_command(const settings *s);
 /* ---- reply.c and chat.c ---- */
 
 /* Shows a reply as it comes, or as JSON at the end, and closes it. Ctrl-C cancels it. */
-bool show_reply(const settings *s, const session *open, junco_reply *reply, junco_finish *finish);
+bool show_reply(const settings *s, const session *open, junco_reply *reply,
+                junco_reply_stats *stats);
 
-bool chat(const settings *s, const session *open);
+bool chat(const settings *s, session *open);
 
 #endif

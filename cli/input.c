@@ -5,6 +5,7 @@
 #include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 static const char *name_of(const char *path)
@@ -17,6 +18,14 @@ bool open_source(source *out, const char *path, size_t limit)
     *out = (source){.name = name_of(path), .limit = limit};
     out->fd = strcmp(path, "-") == 0 ? dup(STDIN_FILENO) : open(path, O_RDONLY);
     return out->fd >= 0 || complain("cannot open %s: %s", out->name, strerror(errno));
+}
+
+bool is_stdin(const char *path)
+{
+    struct stat file;
+    struct stat in;
+    return strcmp(path, "-") == 0 || (stat(path, &file) == 0 && fstat(STDIN_FILENO, &in) == 0 &&
+                                      file.st_dev == in.st_dev && file.st_ino == in.st_ino);
 }
 
 static bool read_more(source *in)
@@ -44,7 +53,7 @@ static bool read_more(source *in)
 bool read_until(source *in, uint64_t size)
 {
     while (in->size < size && !in->has_ended) {
-        if (!read_more(in)) {
+        if ((in->wait && !in->wait(in)) || (!in->has_ended && !read_more(in))) {
             return false;
         }
     }

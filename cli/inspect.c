@@ -110,10 +110,10 @@ static bool print_json(junco_inspection *inspection)
            ", \"layers\": %zu, "
            "\"embedding_length\": %zu, \"vocab_size\": %zu, \"context_length\": %zu, "
            "\"decode_bytes\": %" PRIu64
-           ", \"has_chat_template\": %s, \"can_think\": %s, \"metadata\": {",
+           ", \"has_chat_template\": %s, \"can_think\": %s, \"takes_mmproj\": %s, \"metadata\": {",
            m->file_bytes, m->n_files, m->n_parameters, m->n_layers, m->embedding_length, m->n_vocab,
            m->trained_context_tokens, m->decode_bytes, m->has_chat_template ? "true" : "false",
-           m->can_think ? "true" : "false");
+           m->can_think ? "true" : "false", m->takes_mmproj ? "true" : "false");
     bool ok = print_metadata(inspection, true);
     fputs("}, \"tensors\": [", stdout);
     ok = ok && walk_tensors(inspection, true, totals);
@@ -152,6 +152,7 @@ static bool print_summary(junco_inspection *inspection)
         print_row("chat template", m->has_chat_template
                                        ? (m->can_think ? "yes, with thinking" : "yes")
                                        : "none that works");
+        print_row("takes mmproj", m->takes_mmproj ? "yes, for images and audio" : "no: text only");
     }
     if (!walk_tensors(inspection, false, totals)) {
         return false;

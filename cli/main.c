@@ -27,6 +27,7 @@ bool open_session(session *out, const settings *s)
     junco_error error;
     *out = (session){0};
     return succeeded(junco_engine_open(&out->engine, s->model, &s->engine, &error), &error) &&
+           (!s->mmproj || attach_mmproj(s, out)) &&
            succeeded(
                junco_conversation_create(&out->conversation, out->engine, &s->conversation, &error),
                &error);
@@ -36,6 +37,7 @@ void close_session(session *open)
 {
     junco_conversation_close(open->conversation);
     junco_engine_close(open->engine);
+    free(open->mmproj);
 }
 
 static void print_usage(FILE *stream)

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef enum kind { FLAG, STRING, SIZE, INT32, FLOAT, SEED, STOP, KV } kind;
+typedef enum kind { FLAG, STRING, SIZE, INT32, FLOAT, SEED, STOP, KV, IMAGE_FILE, AUDIO_FILE } kind;
 
 typedef struct option {
     unsigned commands;
@@ -31,6 +31,10 @@ enum {
 static const option OPTIONS[] = {
     {RUN, 'p', "prompt", STRING, AT(prompt), 0, 0, "TEXT", "the prompt; without one, read a pipe or chat"},
     {RUN, 'f', "file", STRING, AT(file), 0, 0, "FILE", "read the prompt from a file, or - for stdin"},
+    {RUN, 0, "image", IMAGE_FILE, 0, 0, 0, "FILE", "put a JPEG or PNG before the text; may be repeated"},
+    {RUN, 0, "audio", AUDIO_FILE, 0, 0, 0, "FILE", "the same for WAV, FLAC, Ogg or MP3; - is stdin"},
+    {RUN, 0, "image-tokens", SIZE, AT(max_image_tokens), JUNCO_MIN_IMAGE_TOKENS, JUNCO_MAX_IMAGE_TOKENS, "N", "give each image at most N tokens (default 280)"},
+    {RUN, 0, "mmproj", STRING, AT(mmproj), 0, 0, "FILE", "the model's encoders; default: look beside it"},
     {RUN, 0, "system", STRING, AT(conversation.system_prompt), 0, 0, "TEXT", "the system prompt"},
     {RUN, 0, "raw", FLAG, AT(raw), 0, 0, "", "continue the prompt as it is, with no chat template"},
     {RUN, 0, "ids", FLAG, AT(ids), 0, 0, "", "the same for a prompt that is a list of token ids"},
@@ -105,6 +109,21 @@ static bool set_number(const option *o, const char *value, void *field)
     return true;
 }
 
+static bool add_media(settings *s, media_kind medium, const char *path)
+{
+    if (s->n_media == JUNCO_MAX_MESSAGE_MEDIA) {
+        return complain("give at most %d images and clips", JUNCO_MAX_MESSAGE_MEDIA);
+    }
+    if (is_stdin(path)) {
+        if (s->has_media_on_stdin) {
+            return complain("only one image or clip can come from stdin");
+        }
+        s->has_media_on_stdin = true;
+    }
+    s->media[s->n_media++] = (media_path){medium, path};
+    return true;
+}
+
 static bool set(settings *s, const option *o, const char *value)
 {
     void *field = (char *)s + o->offset;
@@ -123,6 +142,9 @@ static bool set(settings *s, const option *o, const char *value)
         s->conversation.kv_type = strcmp(value, "f32") == 0 ? JUNCO_KV_F32 : JUNCO_KV_F16;
         return strcmp(value, "f32") == 0 || strcmp(value, "f16") == 0 ||
                complain("--kv takes f16 or f32, not \"%s\"", value);
+    }
+    if (o->kind == IMAGE_FILE || o->kind == AUDIO_FILE) {
+        return add_media(s, o->kind == IMAGE_FILE ? IMAGE : AUDIO, value);
     }
     if (o->kind != STOP) {
         return set_number(o, value, field);
@@ -166,6 +188,13 @@ static bool check_run(const settings *s)
     if ((s->raw || s->ids) && (s->conversation.system_prompt || s->think || s->no_think)) {
         return complain("--system, --think and --no-think need the chat template, which --raw and "
                         "--ids leave out");
+    }
+    if ((s->raw || s->ids) && s->n_media > 0) {
+        return complain("--image and --audio need the chat template, which --raw and --ids leave "
+                        "out");
+    }
+    if (s->has_media_on_stdin && s->file && is_stdin(s->file)) {
+        return complain("stdin cannot carry both media and the prompt; give that with -p TEXT");
     }
     if (!has_prompt && (s->raw || s->ids || s->json)) {
         return complain("--raw, --ids and --json need a prompt; give -p TEXT or -f FILE");

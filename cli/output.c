@@ -19,10 +19,16 @@ void report_failure(const char *format, ...)
     fprintf(stderr, "junco: %s\n", line);
 }
 
-bool succeeded(junco_status status, const junco_error *error)
+bool succeeded_for(const char *name, junco_status status, const junco_error *error)
 {
     const char *hint = status == JUNCO_ERR_CONTEXT_FULL ? " (--ctx)" : "";
-    return status == JUNCO_OK || complain("%s%s", error->message, hint);
+    return status == JUNCO_OK ||
+           complain("%s%s%s%s", name, *name ? ": " : "", error->message, hint);
+}
+
+bool succeeded(junco_status status, const junco_error *error)
+{
+    return succeeded_for("", status, error);
 }
 
 /* The bytes of the control character that starts `data`, which is UTF-8, or 0. */

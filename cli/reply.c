@@ -85,9 +85,13 @@ static void show_progress(view *v, const junco_event *event)
     const size_t n_read = event->stats->n_cached_tokens + event->stats->n_prefilled_tokens;
     const bool is_reading =
         event->kind == JUNCO_EVENT_PREFILL && n_read < event->stats->n_prompt_tokens;
-    if (is_reading && isatty(STDERR_FILENO)) {
+    if ((is_reading || event->kind == JUNCO_EVENT_ENCODE) && isatty(STDERR_FILENO)) {
+        const size_t n_encoded = event->stats->n_image_tokens + event->stats->n_audio_tokens;
         fprintf(stderr, "\rreading the prompt: %zu of %zu tokens", n_read,
                 event->stats->n_prompt_tokens);
+        if (n_encoded > 0) {
+            fprintf(stderr, ", %zu encoded from media", n_encoded);
+        }
         v->shows_progress = true;
     } else if (v->shows_progress) {
         fputs("\r\033[K", stderr);
@@ -164,12 +168,20 @@ static bool print_json(view *v, const junco_reply_stats *stats)
                 v->records[TOKENS].size / sizeof(junco_token));
     printf(", \"prompt_tokens\": %zu, \"finish_reason\": \"%s\", \"seed\": %" PRIu64 ", ",
            stats->n_prompt_tokens, finish_name(stats->finish), stats->seed);
+    printf("\"image_tokens\": %zu, \"audio_tokens\": %zu, \"mmproj\": %s", stats->n_image_tokens,
+           stats->n_audio_tokens, v->open->mmproj ? "" : "null");
+    if (v->open->mmproj) {
+        json_string(v->open->mmproj, strlen(v->open->mmproj));
+    }
+    fputs(", ", stdout);
     json_engine(v->open->engine);
     printf(", \"timings\": {\"load_ms\": %.3f",
            junco_engine_describe(v->open->engine)->load_seconds * 1e3);
     json_field("ttft_ms", stats->first_token_seconds * 1e3);
     json_field("prefill_tok_s", rate(stats->n_prefilled_tokens, stats->prefill_seconds));
     json_field("decode_tok_s", rate(stats->n_generated_tokens - 1, stats->decode_seconds));
+    json_field("image_ms", stats->image_seconds * 1e3);
+    json_field("audio_ms", stats->audio_seconds * 1e3);
     fputs("}, ", stdout);
     json_memory(v->open->engine);
     if (v->top) {
@@ -179,19 +191,32 @@ static bool print_json(view *v, const junco_reply_stats *stats)
     return true;
 }
 
+static void print_encoding(const char *medium, size_t n_tokens, double seconds)
+{
+    if (n_tokens > 0) {
+        fprintf(stderr, "%s %zu tokens, %.0f ms | ", medium, n_tokens, seconds * 1e3);
+    }
+}
+
 static void print_timings(const view *v, const junco_reply_stats *stats)
 {
     const junco_engine_info *info = junco_engine_describe(v->open->engine);
-    fprintf(
-        stderr,
-        "[%s %s, %zu thread%s | load %.0f ms | prefill %zu tokens, %.1f/s | first token %.0f ms | "
-        "decode %zu tokens, %.1f/s%s]\n",
-        info->device, info->cpu_tier, info->n_threads, info->n_threads == 1 ? "" : "s",
-        info->load_seconds * 1e3, stats->n_prefilled_tokens,
-        rate(stats->n_prefilled_tokens, stats->prefill_seconds), stats->first_token_seconds * 1e3,
-        stats->n_generated_tokens, rate(stats->n_generated_tokens - 1, stats->decode_seconds),
-        stats->finish == JUNCO_FINISH_CONTEXT_FULL ? " | cut short: the context is full (--ctx)"
-                                                   : "");
+    fprintf(stderr, "[%s %s, %zu thread%s | load %.0f ms | ", info->device, info->cpu_tier,
+            info->n_threads, info->n_threads == 1 ? "" : "s", info->load_seconds * 1e3);
+    if (v->open->mmproj) {
+        const char *name = base_name(v->open->mmproj);
+        write_text(stderr, name, strlen(name));
+        fputs(" | ", stderr);
+    }
+    print_encoding("image", stats->n_image_tokens, stats->image_seconds);
+    print_encoding("audio", stats->n_audio_tokens, stats->audio_seconds);
+    fprintf(stderr,
+            "prefill %zu tokens, %.1f/s | first token %.0f ms | decode %zu tokens, %.1f/s%s]\n",
+            stats->n_prefilled_tokens, rate(stats->n_prefilled_tokens, stats->prefill_seconds),
+            stats->first_token_seconds * 1e3, stats->n_generated_tokens,
+            rate(stats->n_generated_tokens - 1, stats->decode_seconds),
+            stats->finish == JUNCO_FINISH_CONTEXT_FULL ? " | cut short: the context is full (--ctx)"
+                                                       : "");
 }
 
 static bool start_records(view *v)
@@ -207,7 +232,7 @@ static bool start_records(view *v)
     return ok || complain("out of memory for the reply");
 }
 
-static bool follow(view *v, junco_reply *reply, junco_finish *finish)
+static bool follow(view *v, junco_reply *reply, junco_reply_stats *stats)
 {
     const junco_event *event = NULL;
     do {
@@ -221,15 +246,16 @@ static bool follow(view *v, junco_reply *reply, junco_finish *finish)
             return complain("cannot write the output: %s", strerror(errno));
         }
     } while (event->kind != JUNCO_EVENT_END);
-    *finish = event->stats->finish;
+    *stats = *event->stats;
     if (v->s->json) {
-        return print_json(v, event->stats);
+        return print_json(v, stats);
     }
-    print_timings(v, event->stats);
+    print_timings(v, stats);
     return true;
 }
 
-bool show_reply(const settings *s, const session *open, junco_reply *reply, junco_finish *finish)
+bool show_reply(const settings *s, const session *open, junco_reply *reply,
+                junco_reply_stats *stats)
 {
     view v = {.s = s, .open = open};
     /* A second Ctrl-C ends the program at once. */
@@ -238,7 +264,7 @@ bool show_reply(const settings *s, const session *open, junco_reply *reply, junc
     struct sigaction before;
     running = reply;
     sigaction(SIGINT, &action, &before);
-    const bool ok = (!s->json || start_records(&v)) && follow(&v, reply, finish);
+    const bool ok = (!s->json || start_records(&v)) && follow(&v, reply, stats);
     sigaction(SIGINT, &before, NULL);
     junco_reply_close(reply);
     for (size_t i = 0; i < N_RECORDS && v.streams[i]; i++) {

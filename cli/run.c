@@ -6,8 +6,9 @@
 
 static bool read_prompt(const settings *s, text *prompt)
 {
-    if (s->prompt) {
-        *prompt = (text){strdup(s->prompt), strlen(s->prompt)};
+    if (s->prompt || (!s->file && s->has_media_on_stdin)) {
+        const char *given = s->prompt ? s->prompt : "";
+        *prompt = (text){strdup(given), strlen(given)};
         if (!prompt->data) {
             return complain("out of memory for the prompt");
         }
@@ -18,7 +19,7 @@ static bool read_prompt(const settings *s, text *prompt)
     while (!s->prompt && !s->raw && prompt->size > 0 && prompt->data[prompt->size - 1] == '\n') {
         prompt->data[--prompt->size] = 0;
     }
-    return prompt->size > 0 || s->raw ||
+    return prompt->size > 0 || s->raw || s->n_media > 0 ||
            complain("the prompt is empty; give it with -p TEXT, -f FILE or a pipe");
 }
 
@@ -44,18 +45,18 @@ static bool parse_ids(const text *prompt, junco_token *ids, size_t *n_ids)
     return true;
 }
 
-static bool start_reply(const settings *s, const session *open, const text *prompt,
-                        junco_reply **reply)
+static bool send_prompt(const settings *s, session *open, const text *prompt, junco_reply **reply)
+{
+    draft d = {.s = s, .open = open};
+    const bool ok = attach_given_files(&d) && send_draft(&d, prompt->data, reply);
+    clear_draft(&d);
+    return ok;
+}
+
+static bool continue_prompt(const settings *s, session *open, const text *prompt,
+                            junco_reply **reply)
 {
     junco_error error;
-    if (!s->raw && !s->ids) {
-        const junco_status status = junco_conversation_send_text(reply, open->conversation,
-                                                                 prompt->data, &s->reply, &error);
-        if (status != JUNCO_OK && !junco_engine_model(open->engine)->has_chat_template) {
-            return complain("%s (--raw works without a template)", error.message);
-        }
-        return succeeded(status, &error);
-    }
     junco_token *ids = s->ids ? calloc(prompt->size / 2 + 1, sizeof *ids) : NULL;
     size_t n_ids = 0;
     bool ok = false;
@@ -86,10 +87,11 @@ bool run_command(const settings *s)
     once.conversation.flags |= JUNCO_CONVERSATION_SINGLE_TURN;
     text prompt = {0};
     junco_reply *reply = NULL;
-    junco_finish finish = JUNCO_FINISH_NONE;
+    junco_reply_stats stats = {0};
     const bool ok = read_prompt(s, &prompt) && open_session(&open, &once) &&
-                    start_reply(s, &open, &prompt, &reply) && show_reply(s, &open, reply, &finish);
+                    (s->raw || s->ids ? continue_prompt : send_prompt)(s, &open, &prompt, &reply) &&
+                    show_reply(s, &open, reply, &stats);
     close_session(&open);
     free(prompt.data);
-    return ok && (finish != JUNCO_FINISH_CANCELLED || complain("interrupted"));
+    return ok && (stats.finish != JUNCO_FINISH_CANCELLED || complain("interrupted"));
 }

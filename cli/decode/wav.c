@@ -130,5 +130,5 @@ bool decode_plain_wav(source *in, const wav_header *wav, clip *out)
             return false;
         }
     }
-    return finish_clip(in, out, n_promised);
+    return finish_clip(in, out, in->was_stopped ? 0 : n_promised);
 }

@@ -6,6 +6,7 @@ import pty
 import select
 import signal
 import subprocess
+from contextlib import contextmanager
 
 import gguf
 import numpy as np
@@ -35,6 +36,8 @@ def test_the_json_has_every_field(smollm):
     )
     assert reply["tokens"] == junco.json("tokenize", smollm, stdin=reply["text"].encode())
     assert [step[0][0] for step in reply["top_logits"]] == reply["tokens"]
+    assert (reply["image_tokens"], reply["audio_tokens"], reply["mmproj"]) == (0, 0, None)
+    assert reply["timings"].pop("image_ms") == reply["timings"].pop("audio_ms") == 0
     assert set(reply["timings"]) == {"load_ms", "ttft_ms", "prefill_tok_s", "decode_tok_s"}
     assert min(reply["timings"].values()) > 0
     memory = reply["memory"]
@@ -106,6 +109,12 @@ def test_a_full_context_ends_the_reply(tiny):
         (2, "run M -p a --kv q4", "f16 or f32"),
         (2, "run M -p a --raw --system b", "template"),
         (2, "run M -p a --top-logits 2", "--json"),
+        (2, "run M -p a --raw --image b", "template"),
+        (2, "run M -p 1 --ids --audio b", "template"),
+        (2, "run M --image a --image-tokens 69", "from 70 to 1120"),
+        (2, "run M --image - --audio /dev/stdin", "only one"),
+        (2, "run M --audio - -f -", "both media and the prompt"),
+        pytest.param(2, "run M" + " --image a" * 257, "at most 256", id="257 images"),
         (2, "perplexity M", "-f FILE"),
         (1, "run missing.gguf -p a", "no such file"),
         (1, "run / -p a", "directory"),
@@ -115,6 +124,8 @@ def test_a_full_context_ends_the_reply(tiny):
         (1, "run M -f missing.txt", "cannot open"),
         (1, "run M -f /bin/sh", "not text"),
         (1, "run M -f /dev/zero", "more than"),
+        (1, "run M --image missing.png", "cannot open missing.png"),
+        (1, "run M --audio /", "directory"),
         (1, "run M -p \udce9", "UTF-8"),
         (1, "run M -p hello --ctx 8", "--ctx"),
         (1, "run M --ids -p 9999", "vocabulary"),
@@ -149,10 +160,13 @@ def test_ctrl_c_stops_a_reply(cli, smollm):
     assert process.returncode == 1
 
 
-def test_a_chat_on_a_terminal_remembers_and_survives_errors(cli, smollm):
+@contextmanager
+def chatting(*command, env=None):
+    """Gives a function that types into a chat and returns what appears up to the next prompt."""
     terminal, child = pty.openpty()
-    command = [cli, "run", smollm, "--temp", "0", "-n", "20", "--ctx", "150"]
-    process = subprocess.Popen(command, stdin=child, stdout=child, stderr=child)
+    process = subprocess.Popen(
+        [str(word) for word in command], stdin=child, stdout=child, stderr=child, env=env
+    )
 
     def say(line, ending=b"\n> "):
         os.write(terminal, line.encode())
@@ -164,6 +178,17 @@ def test_a_chat_on_a_terminal_remembers_and_survives_errors(cli, smollm):
 
     try:
         say("")
+        yield say
+        os.write(terminal, b"/exit\n")
+        assert process.wait(60) == 0
+    finally:
+        process.kill()
+        os.close(terminal)
+        os.close(child)
+
+
+def test_a_chat_on_a_terminal_remembers_and_survives_errors(cli, smollm):
+    with chatting(cli, "run", smollm, "--temp", 0, "-n", 20, "--ctx", 150) as say:
         assert "Paris" in say(f"{FRANCE}\n")
         assert "do not fit" in say("🐦" * 60 + "\n")
         assert "Berlin" in say("And of Germany?\n")
@@ -171,12 +196,6 @@ def test_a_chat_on_a_terminal_remembers_and_survives_errors(cli, smollm):
         say("/reset\n")
         say("What is the capital\\\n", b"\n  ")
         assert "Rome" in say("of Italy?\n")
-        os.write(terminal, b"/exit\n")
-        assert process.wait(60) == 0
-    finally:
-        process.kill()
-        os.close(terminal)
-        os.close(child)
 
 
 def test_inspect_agrees_with_the_gguf_package(cli, tiny):
