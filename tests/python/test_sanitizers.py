@@ -10,6 +10,7 @@ import test_media_files
 import test_templates
 import test_tokenizers
 from engines import ROOT, Junco, run
+from test_cli import chatting
 
 pytestmark = pytest.mark.slow
 
@@ -77,3 +78,17 @@ def test_the_decoders_fail_cleanly(kind, data, cause):
     result = ASAN.run("tests/decode_media", kind, "-", stdin=data, status=1)
     (line,) = result.stderr.decode().splitlines()
     assert cause in line
+
+
+def test_the_command_is_clean_with_media(driver, tmp_path):
+    for kind in "gemma4", "mmproj":
+        run(driver("write_tiny_model"), kind, "quantised", tmp_path / f"{kind}.gguf")
+    (tmp_path / "a.jpg").write_bytes(test_media_files.JPEG)
+    (tmp_path / "a.mp3").write_bytes(test_media_files.MP3)
+    (tmp_path / "cut.flac").write_bytes(test_media_files.FLAC[:-2000])
+    command = [ASAN.build / "junco", "run", tmp_path / "gemma4.gguf", "-n", 2, "--image-tokens", 70]
+    with chatting(*command, "--image", tmp_path / "a.jpg") as say:
+        assert "cut short" in say(f"/audio '{tmp_path}/cut.flac'\n")
+        assert "2 files attached" in say(f"/audio {tmp_path}/a.mp3\n")
+        assert "decode" in say("x\n")
+        assert "1 file attached" in say(f"/image {tmp_path}/a.jpg\n")
