@@ -99,6 +99,30 @@ TEST(a_model_that_would_run_wrongly_is_refused)
                    "ffn_up.bias");
 }
 
+static junco_status try_gemma(const char *key, uint32_t value)
+{
+    tiny_model_write(&writer,
+                     (tiny_options){.architecture = "gemma4", .is_small = true, .left_out = key});
+    gguf_put_u32(&writer, key, value);
+    return try_to_open();
+}
+
+TEST(gemma4_must_be_of_the_kind_that_runs)
+{
+    assert_ok(try_gemma("gemma4.attention.sliding_window", 1));
+    assert_refused(try_gemma("gemma4.embedding_length_per_layer_input", 0), JUNCO_ERR_UNSUPPORTED,
+                   "not E2B or E4B");
+    assert_refused(try_gemma("gemma4.attention.sliding_window", 0), JUNCO_ERR_FORMAT, "window");
+    assert_refused(try_gemma("gemma4.attention.sliding_window_pattern", 5), JUNCO_ERR_FORMAT,
+                   "every layer");
+    assert_refused(try_gemma("gemma4.attention.shared_kv_layers", 4), JUNCO_ERR_FORMAT,
+                   "no earlier layer fills");
+    assert_refused(try_gemma("gemma4.attention.shared_kv_layers", 5), JUNCO_ERR_FORMAT,
+                   "shared_kv_layers");
+    assert_refused(try_gemma("gemma4.attention.shared_kv_layers", 0), JUNCO_ERR_FORMAT,
+                   "blk.4.attn_k.weight is missing");
+}
+
 TEST(the_tokenizer_is_checked)
 {
     assert_refused(try_string("tokenizer.ggml.model", "bert"), JUNCO_ERR_UNSUPPORTED, "\"bert\"");
@@ -129,6 +153,7 @@ int main(void)
         cmocka_unit_test(settings_are_bounded_and_must_agree),
         cmocka_unit_test(every_tensor_must_have_its_shape_and_a_type_that_runs),
         cmocka_unit_test(a_model_that_would_run_wrongly_is_refused),
+        cmocka_unit_test(gemma4_must_be_of_the_kind_that_runs),
         cmocka_unit_test(the_tokenizer_is_checked),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
