@@ -7,6 +7,7 @@ shows that they are laid out as published ones are, so that junco reads the publ
 import hashlib
 import json
 import random
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +15,23 @@ import pytest
 
 import assets
 import convert_model
-from engines import EVERY_TIER, Junco, llama_cpp_logits, run
+import tiny_gemma4
+from engines import EVERY_TIER, Junco, assert_close, llama_cpp_logits, rms, run
 
 pytestmark = pytest.mark.slow
 
-TOLERANCE = 1e-3
 MODELS = ["llama", "llama3", "qwen2", "qwen3", "qwen35-tied", "qwen35", "qwen35-mtp"]
 # A token's id is its byte. 300 tokens cross several chunks and the first segment of the cache.
 PROMPT = "".join(random.Random(1).choices([chr(byte) for byte in range(48, 123)], k=300))
 IDS = list(PROMPT.encode())
+
+
+@dataclass(frozen=True)
+class Case:
+    model: Path
+    prompt: str
+    ids: list[int]
+    expected: np.ndarray  # transformers' logits
 
 
 def write_byte_tokenizer(folder):
@@ -54,7 +63,6 @@ def as_ollama_writes_it(model):
 
 @pytest.fixture(scope="module")
 def cases(tmp_path_factory):
-    """Each model's GGUF file and the logits that transformers gave."""
     script = Path(__file__).with_name("make_checkpoints.py")
     version = hashlib.sha256(script.read_bytes() + bytes(IDS)).hexdigest()[:12]
     checkpoints = assets.cached(
@@ -73,46 +81,70 @@ def cases(tmp_path_factory):
         assert ("blk.8.nextn.eh_proj.weight" in model.tensors) == (name == "qwen35-mtp")
         assert ("rope_freqs.weight" in model.tensors) == (name == "llama3")
         convert_model.write(model, folder / f"{name}.gguf", "F32")
-        expected = np.load(checkpoint / "logits.npy")
-        assert expected.std() > 0.5, "logits this flat would hide errors"
-        result[name] = folder / f"{name}.gguf", expected
+        result[name] = Case(
+            folder / f"{name}.gguf", PROMPT, IDS, np.load(checkpoint / "logits.npy")
+        )
+    for name in tiny_gemma4.MODELS:
+        given = tiny_gemma4.expected(name)
+        result[name] = Case(
+            tiny_gemma4.model(name), tiny_gemma4.PROMPT, given["ids"], given["logits"]
+        )
+    for case in result.values():
+        assert case.expected.std() > 0.5, "logits this flat would hide errors"
     return result
 
 
-def assert_close(logits, expected, tolerance=TOLERANCE):
-    errors = np.abs(logits - expected).max(axis=1)
-    print(f"largest difference: {errors.max():.1e}")
-    assert errors.max() <= tolerance, f"departs from position {np.argmin(errors <= tolerance)}"
-
-
 @pytest.mark.parametrize("junco", EVERY_TIER)
-@pytest.mark.parametrize("name", [*MODELS, "qwen35-ollama"])
+@pytest.mark.parametrize("name", [*MODELS, "qwen35-ollama", *tiny_gemma4.MODELS])
 def test_junco_agrees_at_every_position(cases, name, junco):
-    model, expected = cases[name]
-    n_tokens = 80 if junco.emulator else len(IDS)  # qemu is slow at floats
-    assert_close(junco.logits(model, IDS[:n_tokens], chunk=64), expected[:n_tokens])
+    case = cases[name]
+    n_tokens = 80 if junco.emulator else len(case.ids)  # qemu is slow at floats
+    assert_close(junco.logits(case.model, case.ids[:n_tokens], chunk=64), case.expected[:n_tokens])
+
+
+@pytest.mark.parametrize("kv", ["f16", "f32"])
+@pytest.mark.parametrize("name", tiny_gemma4.MODELS)
+def test_sliding_layers_give_the_same_bits_however_they_are_fed(cases, name, kv):
+    case = cases[name]
+    first = Junco().logits(case.model, case.ids, kv=kv)
+    for threads, chunk, n_decoded in (1, 7, 0), (3, 100, 300), (2, 4096, 1):
+        settings = {"threads": threads, "chunk": chunk, "n_decoded": n_decoded}
+        logits = Junco().logits(case.model, case.ids, kv=kv, **settings)
+        assert logits.tobytes() == first.tobytes(), settings
 
 
 @pytest.mark.parametrize("name", MODELS)
 def test_llama_cpp_agrees_on_the_same_file(cases, name):
-    model, expected = cases[name]
-    assert_close(llama_cpp_logits(model, IDS), expected)
+    case = cases[name]
+    assert_close(llama_cpp_logits(case.model, case.ids), case.expected)
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", tiny_gemma4.MODELS)
+def test_llama_cpp_is_as_close_to_junco_as_to_transformers(cases, name):
+    """llama.cpp's GELU has half precision, which keeps it further from both."""
+    case = cases[name]
+    theirs = llama_cpp_logits(case.model, case.ids)
+    to_transformers = rms(theirs - case.expected)
+    to_junco = rms(theirs - Junco().logits(case.model, case.ids))
+    print(f"RMS difference from junco {to_junco:.2e}, from transformers {to_transformers:.2e}")
+    assert to_transformers < 3e-3
+    assert to_junco < 1.05 * to_transformers
+
+
+@pytest.mark.parametrize("name", [*MODELS, *tiny_gemma4.MODELS])
 def test_the_cli_agrees_with_an_f32_cache(cases, name):
-    model, expected = cases[name]
+    case = cases[name]
     options = ["--raw", "--kv", "f32", "--chunk", 64, "-n", 1, "--temp", 0, "--top-logits", 20]
-    reply = Junco().json("run", model, "-p", PROMPT, "--ignore-eos", *options)
-    assert reply["prompt_tokens"] == len(IDS)
+    reply = Junco().json("run", case.model, "-p", case.prompt, "--ignore-eos", *options)
+    assert reply["prompt_tokens"] == len(case.ids)
     ids, logits = zip(*reply["top_logits"][0], strict=True)
     assert len(ids) == 20
-    assert ids[0] == expected[-1].argmax()
-    assert_close(np.array([logits]), expected[-1:, ids])
+    assert ids[0] == case.expected[-1].argmax()
+    assert_close(np.array([logits]), case.expected[-1:, ids])
 
 
-@pytest.mark.parametrize("name", MODELS)
+@pytest.mark.parametrize("name", [*MODELS, *tiny_gemma4.MODELS])
 def test_the_f16_cache_costs_only_its_rounding(cases, name):
     """Keys and values keep 11 bits, so logits of order 1 move by a few thousandths."""
-    model, expected = cases[name]
-    assert_close(Junco().logits(model, IDS, kv="f16"), expected, tolerance=2e-2)
+    case = cases[name]
+    assert_close(Junco().logits(case.model, case.ids, kv="f16"), case.expected, tolerance=2e-2)

@@ -1,4 +1,4 @@
-"""Random Q4_K_M models in Qwen3.5's true shapes, against llama.cpp.
+"""Random Q4_K_M models in the true shapes of Qwen3.5 and Gemma 4, against llama.cpp.
 
 Two correct engines differ on a quantised model, since each rounds activations its own way. The
 yardstick is how far llama.cpp differs from itself with its weight repacking on and off.
@@ -40,7 +40,7 @@ def share_of_allowance(name, model):
     return difference / allowed
 
 
-@pytest.mark.parametrize("name", ["qwen3.5-0.8b", "qwen3.5-9b"])
+@pytest.mark.parametrize("name", ["qwen3.5-0.8b", "qwen3.5-9b", "gemma4-e2b"])
 def test_junco_is_within_twice_llama_cpps_own_difference(name):
     assert share_of_allowance(name, assets.true_size_model(name)) <= 1
 
