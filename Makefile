@@ -1,12 +1,13 @@
 # Short names for the usual jobs. Each installs what it needs first; CMake does the building.
 #
-#   make            the libraries and build/junco
-#   make run        fetch a model and answer PROMPT="..."; MODEL=FILE uses your own
-#   make test       the quick tests
-#   make test-all   those and the slow ones
-#   make lint       formatting, clang-tidy, ruff and mypy; `make format` repairs the formatting
-#   make bench      junco beside llama.cpp; MODEL=FILE and BENCH_FLAGS="..." are optional
-#   make package    build/junco_*.deb
+#   make              the libraries and build/junco
+#   make run          fetch a model and answer PROMPT="..."; MODEL=FILE uses your own
+#   make test         the quick tests
+#   make test-all     those and the slow ones
+#   make lint         formatting, clang-tidy, ruff and mypy; `make format` repairs the formatting
+#   make bench        junco beside llama.cpp; MODEL=FILE and BENCH_FLAGS="..." are optional
+#   make check-gemma  a real Gemma 4 on a photo and on speech; MODEL=FILE MMPROJ=FILE are optional
+#   make package      build/junco_*.deb
 
 export JUNCO_CACHE ?= $(HOME)/.cache/junco
 PYTHON = "$(JUNCO_CACHE)/venv/bin/python"
@@ -15,14 +16,16 @@ C_FILES = $(shell find include src cli examples tests tools -name '*.[ch]')
 
 PROMPT = What is the capital of France?
 MODEL =
+MMPROJ =
 # These reach the shell through the environment, so that quotes and dollars in them stay text.
-unexport PROMPT MODEL
+unexport PROMPT MODEL MMPROJ
 export JUNCO_RUN_PROMPT := $(value PROMPT)
 export JUNCO_RUN_MODEL := $(value MODEL)
+export JUNCO_RUN_MMPROJ := $(value MMPROJ)
 
 .NOTPARALLEL:
 .PHONY: all run test test-all test-sanitizers test-arm64 test-slow lint format bench package clean \
-        test-build configure-arm64
+        check-gemma test-build configure-arm64
 
 all: setup-build
 	@test -f build/CMakeCache.txt || cmake --preset release
@@ -77,6 +80,10 @@ format: setup-lint
 bench: test-build setup-bench
 	model=$${JUNCO_RUN_MODEL:-$$($(PYTHON) tools/assets.py qwen3.5-0.8b)} && \
 	    $(PYTHON) tools/bench.py "$$model" $(BENCH_FLAGS)
+
+check-gemma: all setup-python
+	@$(PYTHON) tools/check_gemma.py build/junco $${JUNCO_RUN_MODEL:+--model "$$JUNCO_RUN_MODEL"} \
+	    $${JUNCO_RUN_MMPROJ:+--mmproj "$$JUNCO_RUN_MMPROJ"}
 
 package: all setup-package
 	cd build && cpack

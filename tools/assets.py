@@ -221,18 +221,23 @@ def true_size_mmproj(file_type: str = "Q8_0") -> Path:
     return cached(f"models/mmproj-gemma4-e2b-{file_type}.gguf", lambda path: run(*command, path))
 
 
+def published(repository: str, file: str, size: str) -> Path:
+    """A file from Hugging Face. Raises one of DOWNLOAD_ERRORS if it cannot be had."""
+    path = CACHE / "published" / file
+    if not path.exists():
+        print(f"Fetching {file} ({size}) from huggingface.co/{repository}", file=sys.stderr)
+        huggingface_hub.hf_hub_download(repository, file, local_dir=path.parent)
+    return path
+
+
 def default_model() -> Path:
     """Qwen3.5-0.8B, or SmolLM2 where that cannot be downloaded."""
-    path = CACHE / "published" / QWEN_FILE
     try:
-        if not path.exists():
-            print(f"Fetching {QWEN_FILE} (533 MB) from huggingface.co/{QWEN}", file=sys.stderr)
-            huggingface_hub.hf_hub_download(QWEN, QWEN_FILE, local_dir=path.parent)
+        return published(QWEN, QWEN_FILE, "533 MB")
     except DOWNLOAD_ERRORS as error:
         print(f"Could not get {QWEN_FILE}: {first_cause(error)}", file=sys.stderr)
         print(f"Using {SMOLLM} instead, a much smaller model.", file=sys.stderr)
         return smollm()
-    return path
 
 
 def first_cause(error: BaseException) -> str:
