@@ -14,6 +14,7 @@ import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -120,18 +121,32 @@ def median(rounds: list[Figures], name: str) -> float:
     return statistics.median(figures[name] for figures in rounds)
 
 
-def print_ratios(ours: list[Figures], theirs: dict[int, list[Figures]]) -> None:
+def print_ratios(ours: list[Figures], theirs: dict[int, list[Figures]], setting: str) -> None:
+    """`theirs` has the peer's rounds with `setting` off (0) and on (1). Times end in ", s"."""
     print("| | junco | llama.cpp | ratio (range) |\n|---|---|---|---|")
-    for name in PREFILL, DECODE, START:
-        medians = {repack: median(rounds, name) for repack, rounds in theirs.items()}
-        choose: Callable[..., int] = min if name == START else max
+    for name in theirs[0][0]:
+        medians = {is_on: median(rounds, name) for is_on, rounds in theirs.items()}
+        choose: Callable[..., int] = min if name.endswith(", s") else max
         best = choose(medians, key=medians.get)
         ratios = [a[name] / b[name] for a, b in zip(ours, theirs[best], strict=True)]
-        peer = f"{medians[best]:.3g}, repacking {'on' if best else 'off'}"
+        peer = f"{medians[best]:.3g}, {setting} {'on' if best else 'off'}"
         spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
         print(f"| {name} | {median(ours, name):.3g} | {peer} | {spread} |")
-    print(f"\nPrefill used {median(ours, 'peak'):.0%} of the int8 peak,", end=" ")
-    print(f"and decode {median(ours, 'bandwidth'):.0%} of the memory bandwidth.")
+
+
+def take_turns(
+    n_rounds: int, file: Path, time_ours: Callable[[], Figures], time_theirs: Callable[[int], Figures]
+) -> tuple[list[Figures], dict[int, list[Figures]]]:
+    """Each round runs junco between the peer's two settings, which swap places."""
+    ours: list[Figures] = []
+    theirs: dict[int, list[Figures]] = {0: [], 1: []}
+    for i in range(n_rounds):
+        print(f"round {i + 1} of {n_rounds}", file=sys.stderr)
+        warm(file)
+        theirs[i % 2].append(time_theirs(i % 2))
+        ours.append(time_ours())
+        theirs[1 - i % 2].append(time_theirs(1 - i % 2))
+    return ours, theirs
 
 
 def cpu_name() -> str:
@@ -162,17 +177,12 @@ def main() -> None:
         parser.error("the model must be a file, and every count at least 1")
     s = Setup(a.model, a.build, a.threads, a.p, a.n, a.llama_bench, a.libllama or assets.libllama())
 
-    ours: list[Figures] = []
-    theirs: dict[int, list[Figures]] = {0: [], 1: []}
-    for i in range(a.rounds):
-        print(f"round {i + 1} of {a.rounds}", file=sys.stderr)
-        warm(s.model)
-        theirs[i % 2].append(time_peer(s, i % 2))
-        ours.append(time_junco(s))
-        theirs[1 - i % 2].append(time_peer(s, 1 - i % 2))
+    ours, theirs = take_turns(a.rounds, s.model, partial(time_junco, s), partial(time_peer, s))
     tier = output_of(*junco(s, "bench", "-p", 1, "-n", 0, "--no-limits", "--json"))["cpu_tier"]
     print(f"{s.model.name} on {cpu_name()} ({tier}), {s.threads} threads, {a.rounds} rounds\n")
-    print_ratios(ours, theirs)
+    print_ratios(ours, theirs, "repacking")
+    print(f"\nPrefill used {median(ours, 'peak'):.0%} of the int8 peak,", end=" ")
+    print(f"and decode {median(ours, 'bandwidth'):.0%} of the memory bandwidth.")
     if not a.no_memory:
         ids = ",".join(str(1 + i % 200) for i in range(CONTEXT - 8))
         reply = output_of(
