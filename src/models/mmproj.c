@@ -82,7 +82,7 @@ static junco_status load(jn_loader *loader, const kind *k, size_t n_results)
 {
     jn_model *model = loader->model;
     model->info.architecture = k->settings;
-    model->may_round = true;
+    model->may_round = jn_gguf_find_tensor(model->gguf, k->projection)->type != JN_F32;
     loader->layer_prefix = k->tensors;
     loader->has_clips = true;
     model->info.n_layers = jn_load_size(loader, "block_count", JN_REQUIRED_SIZE, JN_MAX_LAYERS);

@@ -163,6 +163,7 @@ void jn_attend(jn_ops *ops, jn_activation out, const jn_attention *attention, un
         .n_segments = memory->segments[attention->reach].count,
         .offset = attention->cache * jn_cpu_segment_bytes(shape, memory->kv_type),
         .kv_type = memory->kv_type,
+        .may_round = ops->model->may_round,
     };
     jn_cpu_attend(ops->cpu, &work);
 }

@@ -88,13 +88,26 @@ static void check_strip_product(const jn_kernels *k, jn_type type, size_t n_rows
 {
     void *strip = guarded(depth * JN_STRIP, type == JN_F16 ? 2 : 4);
     random_weights(strip, type, depth * JN_STRIP, 1);
-    jn_strip_product p = {guarded_floats(n_rows * depth, 1),    depth,   n_rows, strip, depth,
-                          guarded_floats(n_rows * JN_STRIP, 1), JN_STRIP};
+    jn_strip_product p = {guarded_floats(n_rows * depth, 1),    depth,    n_rows, strip, depth,
+                          guarded_floats(n_rows * JN_STRIP, 1), JN_STRIP, NULL,   NULL};
     const float *actual = p.out;
     (type == JN_F16 ? k->strip_product_f16 : k->strip_product_f32)(&p);
     p.out = guarded_floats(n_rows * JN_STRIP, 1);
     (type == JN_F16 ? C->strip_product_f16 : C->strip_product_f32)(&p);
     expect_close("strip_product", actual, p.out, n_rows * JN_STRIP, 1e-5F);
+    if (type == JN_F32 && k->strip_product_rounded) {
+        const float *expected = p.out;
+        jn_shorts *shorts = guarded(n_rows, sizeof *shorts);
+        for (size_t row = 0; row < n_rows; row++) {
+            k->shorten(shorts, 0, row, p.a + row * depth, depth);
+        }
+        p.shorts = shorts;
+        p.tile = guarded(JN_TILE_BYTES, 1);
+        p.out = guarded_floats(n_rows * JN_STRIP, 1);
+        k->strip_product_rounded(&p);
+        expect_close("strip_product_rounded", p.out, expected, n_rows * JN_STRIP,
+                     2e-5F * (float)(depth + 2));
+    }
     release_buffers();
 }
 

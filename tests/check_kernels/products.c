@@ -61,7 +61,7 @@ static jn_product prepare_rounded(const jn_kernels *k, jn_product p)
     jn_shorts *shorts =
         guarded(jn_divide_up(p.n_columns, JN_SLAB) * p.input_stride, sizeof *shorts);
     for (size_t t = 0; t < p.input_stride; t++) {
-        k->shorten(shorts + t, p.input_stride, p.floats + jn_min(t, p.n_tokens - 1) * p.n_columns,
+        k->shorten(shorts, p.input_stride, t, p.floats + jn_min(t, p.n_tokens - 1) * p.n_columns,
                    p.n_columns);
     }
     p.shorts = shorts;

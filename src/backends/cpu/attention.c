@@ -14,9 +14,13 @@
 #include <string.h>
 
 enum {
-    BLOCK_ROWS = 32,                       /* a row is one head's query for one token */
-    SCORE_STRIDE = JN_SEGMENT_TOKENS + 16, /* padded, so that rows spread over the cache's sets */
-    ROW_STRIDE = JN_MAX_HEAD_SIZE + 16,
+    BLOCK_ROWS = 32, /* a row is one head's query for one token */
+    /* A rounded product packs each strip first, so it wants more rows, and takes smaller heads. */
+    ROUNDED_ROWS = 128,
+    ROUNDED_HEAD_SIZE = 64,
+    PADDING = 16, /* of each row, so that rows spread over the cache's sets */
+    SCORE_STRIDE = JN_SEGMENT_TOKENS + PADDING,
+    BLOCK_FLOATS = BLOCK_ROWS * (JN_MAX_HEAD_SIZE + PADDING),
     TOKENS_PER_ITEM = 4,
 };
 
@@ -31,22 +35,29 @@ typedef struct keys {
 } keys;
 
 typedef struct scratch {
-    float queries[BLOCK_ROWS][ROW_STRIDE];
-    float scores[BLOCK_ROWS][SCORE_STRIDE];
-    float values[BLOCK_ROWS][ROW_STRIDE];
-    partial partials[BLOCK_ROWS];
-    partial merged[BLOCK_ROWS];
-    keys seen[BLOCK_ROWS];
-    float *outs[BLOCK_ROWS];
+    uint8_t tile[JN_TILE_BYTES];
+    float queries[BLOCK_FLOATS];
+    float scores[ROUNDED_ROWS][SCORE_STRIDE];
+    float values[BLOCK_FLOATS];
+    jn_shorts short_queries[ROUNDED_ROWS];
+    jn_shorts short_scores[ROUNDED_ROWS];
+    partial partials[ROUNDED_ROWS];
+    partial merged[ROUNDED_ROWS];
+    keys seen[ROUNDED_ROWS];
+    float *outs[ROUNDED_ROWS];
 } scratch;
 
+_Static_assert(ROUNDED_ROWS *(ROUNDED_HEAD_SIZE + PADDING) <= BLOCK_FLOATS, "the rows must fit");
 _Static_assert(sizeof(scratch) <= JN_SCRATCH_BYTES, "a thread's scratch must hold a block");
 
 typedef struct job {
     const jn_cpu *cpu;
     const jn_cpu_attention *a;
-    size_t size;                      /* of a head */
-    size_t group;                     /* query heads for each KV head */
+    size_t size;  /* of a head */
+    size_t group; /* query heads for each KV head */
+    bool rounds;
+    size_t block_rows;
+    size_t stride;                    /* of a block's queries and values */
     size_t n_blocks;                  /* for each KV head */
     size_t first_segment, n_segments; /* that a single token sees */
     size_t value_bytes;
@@ -132,13 +143,13 @@ static void position_head(const job *j, float *x, jn_norm norm, size_t token)
 static const uint8_t *as_cached(const job *j, const float *x, scratch *s)
 {
     const size_t n = jn_round_up(j->size, JN_STRIP);
-    memcpy(s->values[0], x, j->size * sizeof *x);
-    memset(s->values[0] + j->size, 0, (n - j->size) * sizeof *x);
+    memcpy(s->values, x, j->size * sizeof *x);
+    memset(s->values + j->size, 0, (n - j->size) * sizeof *x);
     if (j->a->kv_type == JUNCO_KV_F32) {
-        return (const uint8_t *)s->values[0];
+        return (const uint8_t *)s->values;
     }
-    j->cpu->kernels->to_half((uint16_t *)s->values[1], s->values[0], n);
-    return (const uint8_t *)s->values[1];
+    j->cpu->kernels->to_half((uint16_t *)s->queries, s->values, n);
+    return (const uint8_t *)s->queries;
 }
 
 static inline void scatter(uint8_t *to, const uint8_t *from, size_t n, size_t value_bytes)
@@ -225,15 +236,20 @@ static keys slots_in(size_t segment, keys positions)
 static block begin_block(const job *j, size_t index, scratch *s)
 {
     const size_t n_kv_heads = j->a->shape->n_kv_heads;
-    block b =
-        j->a->shape->bidirectional
-            ? (block){index / j->n_blocks, index % j->n_blocks * BLOCK_ROWS, 0}
-            : (block){index % n_kv_heads, (j->n_blocks - 1 - index / n_kv_heads) * BLOCK_ROWS, 0};
-    b.n_rows = jn_min(BLOCK_ROWS, j->a->n_tokens * j->group - b.first_row);
+    block b = j->a->shape->bidirectional
+                  ? (block){index / j->n_blocks, index % j->n_blocks * j->block_rows, 0}
+                  : (block){index % n_kv_heads,
+                            (j->n_blocks - 1 - index / n_kv_heads) * j->block_rows, 0};
+    b.n_rows = jn_min(j->block_rows, j->a->n_tokens * j->group - b.first_row);
     for (size_t row = 0; row < jn_round_up(b.n_rows, JN_TOKEN_TILE); row++) {
         const size_t source = jn_min(row, b.n_rows - 1);
         const float *q = query_of(j, token_of(j, b, source), head_of(j, b, source));
-        j->cpu->kernels->scale(s->queries[row], q, j->a->shape->score_scale, NULL, j->size);
+        j->cpu->kernels->scale(s->queries + row * j->stride, q, j->a->shape->score_scale, NULL,
+                               j->size);
+        if (j->rounds) {
+            j->cpu->kernels->shorten(s->short_queries, 0, row, s->queries + row * j->stride,
+                                     j->size);
+        }
         s->seen[row] = seen_by(j, token_of(j, b, source));
         s->outs[row] = out_of(j, token_of(j, b, source), head_of(j, b, source));
     }
@@ -244,16 +260,18 @@ static block begin_block(const job *j, size_t index, scratch *s)
 static void attend_to_segment(const job *j, block b, size_t segment, scratch *s)
 {
     const jn_kernels *kernels = j->cpu->kernels;
-    void (*const multiply)(const jn_strip_product *) =
-        j->value_bytes == 2 ? kernels->strip_product_f16 : kernels->strip_product_f32;
+    void (*const multiply)(const jn_strip_product *) = j->rounds ? kernels->strip_product_rounded
+                                                       : j->value_bytes == 2
+                                                           ? kernels->strip_product_f16
+                                                           : kernels->strip_product_f32;
     const keys all = slots_in(segment, (keys){s->seen[0].first, s->seen[b.n_rows - 1].end});
     const size_t start = all.first / JN_STRIP * JN_STRIP;
     const size_t n_scores = jn_round_up(all.end, JN_STRIP) - start;
     const size_t n_rows = jn_round_up(b.n_rows, JN_TOKEN_TILE);
     for (size_t key = start; key < all.end; key += JN_STRIP) {
-        multiply(&(jn_strip_product){s->queries[0], ROW_STRIDE, n_rows,
+        multiply(&(jn_strip_product){s->queries, j->stride, n_rows,
                                      key_strip(j, segment, b.kv_head, key), j->size,
-                                     s->scores[0] + key, SCORE_STRIDE});
+                                     s->scores[0] + key, SCORE_STRIDE, s->short_queries, s->tile});
     }
     for (size_t row = 0; row < b.n_rows; row++) {
         const keys own = slots_in(segment, s->seen[row]);
@@ -265,12 +283,17 @@ static void attend_to_segment(const job *j, block b, size_t segment, scratch *s)
             p->total = kernels->exponentiate(s->scores[row] + start, own.end - start, n_scores,
                                              &p->largest);
         }
+        if (j->rounds) {
+            kernels->shorten(s->short_scores, 0, row, s->scores[row] + all.first,
+                             all.end - all.first);
+        }
     }
     for (size_t i = 0; i < j->size; i += JN_STRIP) {
         const uint8_t *values =
             value_strip(j, segment, b.kv_head, i) + all.first * JN_STRIP * j->value_bytes;
         multiply(&(jn_strip_product){s->scores[0] + all.first, SCORE_STRIDE, n_rows, values,
-                                     all.end - all.first, s->values[0] + i, ROW_STRIDE});
+                                     all.end - all.first, s->values + i, j->stride, s->short_scores,
+                                     s->tile});
     }
 }
 
@@ -312,8 +335,8 @@ static void do_block(const void *argument, size_t item, size_t thread)
         for (size_t row = 0; row < b.n_rows; row++) {
             const keys own = slots_in(segment, s->seen[row]);
             if (own.first < own.end) {
-                merge(j, s->outs[row], &s->merged[row], s->values[row], s->partials[row],
-                      segment == s->seen[row].first / JN_SEGMENT_TOKENS);
+                merge(j, s->outs[row], &s->merged[row], s->values + row * j->stride,
+                      s->partials[row], segment == s->seen[row].first / JN_SEGMENT_TOKENS);
             }
         }
     }
@@ -339,7 +362,7 @@ static void do_segment(const void *argument, size_t item, size_t thread)
     for (size_t row = 0; row < b.n_rows; row++) {
         partial *saved = saved_partial(j, head_of(j, b, row), item / n_blocks);
         *saved = s->partials[row];
-        memcpy(saved + 1, s->values[row], j->size * sizeof(float));
+        memcpy(saved + 1, s->values + row * j->stride, j->size * sizeof(float));
     }
 }
 
@@ -363,7 +386,11 @@ void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention)
              .size = shape->head_size,
              .group = shape->n_heads / shape->n_kv_heads,
              .value_bytes = bytes_of(attention->kv_type)};
-    j.n_blocks = jn_divide_up(attention->n_tokens * j.group, BLOCK_ROWS);
+    j.rounds = attention->may_round && cpu->kernels->strip_product_rounded &&
+               attention->kv_type == JUNCO_KV_F32 && j.size <= ROUNDED_HEAD_SIZE;
+    j.block_rows = j.rounds ? ROUNDED_ROWS : BLOCK_ROWS;
+    j.stride = jn_round_up(j.size, JN_STRIP) + PADDING;
+    j.n_blocks = jn_divide_up(attention->n_tokens * j.group, j.block_rows);
     jn_pool_run(cpu->pool, prepare_tokens, &j, jn_divide_up(attention->n_tokens, TOKENS_PER_ITEM));
     if (!attention->q.data) {
         return;

@@ -36,8 +36,9 @@ static void convolve_plane(const jn_cpu *cpu, jn_rows out, const float *x, size_
         ones[i] = 1;
     }
     for (size_t i = 0; i < n_out; i += JN_STRIP) {
-        kernels->strip_product_f32(&(jn_strip_product){
-            x, 2 * n_in * WINDOW, n_bins, taps + i * depth, depth, out.data + i, out.stride});
+        kernels->strip_product_f32(&(jn_strip_product){x, 2 * n_in * WINDOW, n_bins,
+                                                       taps + i * depth, depth, out.data + i,
+                                                       out.stride, NULL, NULL});
     }
     for (size_t bin = 0; bin < n_bins; bin++) {
         float *channels = jn_row(out, bin);

@@ -9,7 +9,7 @@
 #include "base/sizes.h"
 #include "platform/memory.h"
 
-enum { JN_SCRATCH_BYTES = 320 * 1024 };
+enum { JN_SCRATCH_BYTES = 448 * 1024 };
 
 /* One caller at a time. */
 typedef struct jn_cpu {
@@ -95,6 +95,7 @@ typedef struct jn_cpu_attention {
     size_t n_segments;
     size_t offset; /* of this layer's keys and values in each of those, in bytes */
     junco_kv_type kv_type;
+    bool may_round; /* as in jn_cpu_input; only for bidirectional attention */
 } jn_cpu_attention;
 
 /* What one layer takes of a segment. */

@@ -49,9 +49,10 @@ static inline float jn_narrow_scale(float scale)
     return lifted - (lifted - scale);
 }
 
-/* 256 values as 16-bit integers, in an order of the tier's choosing. */
+/* 256 values as 16-bit integers, in an order of the tier's choosing, which may mix them with those
+ * of the other token of a pair. */
 typedef struct jn_shorts {
-    int16_t codes[JN_SLAB];
+    _Alignas(16) int16_t codes[JN_SLAB];
     float scale;
 } jn_shorts;
 
@@ -81,6 +82,8 @@ typedef struct jn_strip_product {
     size_t depth;
     float *out;
     size_t out_stride;
+    const jn_shorts *shorts; /* the rows of `a`, which the rounded product reads in their place */
+    void *tile;              /* and its scratch, as in jn_product */
 } jn_strip_product;
 
 /* For each token in turn: S *= decay; e = beta (v - k S); S += k' e; out = q S. */
@@ -107,8 +110,9 @@ typedef struct jn_kernels {
     jn_product_fn *tiled[JN_TYPE_LIMIT];
     /* Tiled products that round both weights and input to 16-bit integers, with less error than a
      * rounding to F16 has. They are NULL unless they beat `tiled`, whose bits they do not give. */
-    void (*shorten)(jn_shorts *out, size_t stride, const float *x, size_t n);
+    void (*shorten)(jn_shorts *out, size_t stride, size_t token, const float *x, size_t n);
     jn_product_fn *rounded[JN_TYPE_LIMIT];
+    void (*strip_product_rounded)(const jn_strip_product *product); /* F32, at most a slab deep */
 
     /* In the functions that follow, `out` may be an input. */
     float (*dot)(const float *a, const float *b, size_t n);

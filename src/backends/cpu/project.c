@@ -59,7 +59,7 @@ static void encode_token(const job *j, jn_input_form form, size_t token)
 /* Tokens past the end repeat the last, which belongs to the same item. */
 static void shorten_token(const job *j, size_t token)
 {
-    j->cpu->kernels->shorten((jn_shorts *)j->cpu->inputs[JN_INPUT_SHORTS].data + token, j->n_coded,
+    j->cpu->kernels->shorten(j->cpu->inputs[JN_INPUT_SHORTS].data, j->n_coded, token,
                              jn_row(j->floats, jn_min(token, j->input.n_tokens - 1)), j->n_columns);
 }
 

@@ -84,6 +84,11 @@ INLINE vfloat load_bfloats(const void *bytes)
     return (vfloat)_mm256_slli_epi32(_mm256_cvtepu16_epi32(_mm_loadu_si128(bytes)), 16);
 }
 
+INLINE vfloat square_roots(vfloat v)
+{
+    return _mm256_sqrt_ps(v);
+}
+
 INLINE vint load_signed_bytes(const void *bytes)
 {
     return (vint)_mm256_cvtepi8_epi32(_mm_loadl_epi64(bytes));

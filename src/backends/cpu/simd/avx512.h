@@ -84,6 +84,11 @@ INLINE vfloat load_bfloats(const void *bytes)
     return (vfloat)((vuint)_mm512_cvtepu16_epi32(_mm256_loadu_si256(bytes)) << 16);
 }
 
+INLINE vfloat square_roots(vfloat v)
+{
+    return _mm512_sqrt_ps(v);
+}
+
 INLINE vint load_signed_bytes(const void *bytes)
 {
     return (vint)_mm512_cvtepi8_epi32(_mm_loadu_si128(bytes));

@@ -152,6 +152,11 @@ INLINE vint add_scaled_part(vint sum, vint part, vint scales)
     return vmlaq_s32(sum, part, scales);
 }
 
+/* The types for which rounded.h is quickest. */
+#ifdef HAS_I8MM
+#define ROUNDED_TYPES(X) X(F16) X(BF16)
+#endif
+
 /* The quickest way that this tier has of doing STEP_MACS int8 multiply-adds. */
 #if defined(HAS_I8MM)
 enum { STEP_MACS = 32 };

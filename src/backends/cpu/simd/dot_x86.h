@@ -78,7 +78,6 @@ INLINE vint add_pair(vint sum, vint pairs, const int16_t *x, size_t pair)
 
 #ifdef HAS_VNNI
 
-/* The types for which rounded.h is quickest. */
 #define ROUNDED_TYPES(X) X(F16) X(BF16)
 
 INLINE int tile_offset(layout l)

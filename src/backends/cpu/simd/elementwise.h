@@ -33,8 +33,8 @@ INLINE vfloat exponential(vfloat x)
     static const float terms[] = {1.0F / 120, 1.0F / 24, 1.0F / 6, 0.5F, 1.0F, 1.0F};
     const vint vanishes = x < -87.0F;
     x = at_most(x, splat(88.0F));
-    const vfloat rounded = fma_(x, splat(1.44269504F), splat(0x1.8p23F));
-    const vfloat n = rounded - 0x1.8p23F;
+    const vfloat rounded = fma_(x, splat(1.44269504F), ROUNDER);
+    const vfloat n = rounded - ROUNDER;
     const vfloat r = fma_(n, splat(-1.42860677e-6F), fma_(n, splat(-0x1.62e4p-1F), x));
     vfloat series = splat(1.0F / 720);
     UNROLL

@@ -18,10 +18,9 @@ INLINE float largest_size(const float *x, size_t n)
     return size;
 }
 
-/* Adding 1.5 * 2^23 rounds to an integer, which is left in the low bits of the sum. */
 INLINE vint round_to_ints(vfloat v)
 {
-    return (vint)((vuint)(v + 0x1.8p23F) - 0x4B400000U);
+    return (vint)((vuint)(v + ROUNDER) - 0x4B400000U);
 }
 
 INLINE void quantize_slab(jn_codes *out, const float *x, size_t run)

@@ -95,6 +95,7 @@ const jn_kernels TIER_TABLE = {
     .tiled = {JN_QUANTIZED_TYPES(TILED_ENTRY) JN_FLOAT_TYPES(TILED_ENTRY)},
 #ifdef ROUNDED_TYPES
     .shorten = shorten,
+    .strip_product_rounded = strip_product_rounded,
     .rounded = {ROUNDED_TYPES(ROUNDED_ENTRY)},
 #endif
     .dot = dot,

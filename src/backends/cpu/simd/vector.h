@@ -86,6 +86,9 @@ INLINE vfloat to_floats(vint v)
     return __builtin_convertvector(v, vfloat);
 }
 
+/* Adding 1.5 * 2^23 rounds to an integer, which is left in the low bits of the sum. */
+#define ROUNDER splat(0x1.8p23F)
+
 /* Asks for the bytes that lie `distance` past `base`, which need not exist. */
 INLINE void prefetch(const void *base, size_t distance, size_t size)
 {
