@@ -135,7 +135,10 @@ def print_ratios(ours: list[Figures], theirs: dict[int, list[Figures]], setting:
 
 
 def take_turns(
-    n_rounds: int, file: Path, time_ours: Callable[[], Figures], time_theirs: Callable[[int], Figures]
+    n_rounds: int,
+    file: Path,
+    time_ours: Callable[[], Figures],
+    time_theirs: Callable[[int], Figures],
 ) -> tuple[list[Figures], dict[int, list[Figures]]]:
     """Each round runs junco between the peer's two settings, which swap places."""
     ours: list[Figures] = []

@@ -42,7 +42,7 @@ def time_peer(a: argparse.Namespace, kind: str, file: Path, flash: int) -> float
     """It is stopped once it has logged the time, before it reads the prompt."""
     command = [a.llama_mtmd_cli, "-m", a.model, "--mmproj", a.mmproj, f"--{kind}", file, "-p", "?"]
     command += ["--image-max-tokens", a.image_tokens, "-t", a.threads, "-fa", flash, "-c", 2048]
-    command += ["-n", 1, "--jinja", "--no-repack", "--verbose"]
+    command += ["--image-min-tokens", 1, "-n", 1, "--jinja", "--no-repack", "--verbose"]
     with subprocess.Popen(
         list(map(str, command)),
         stdout=subprocess.PIPE,

@@ -5,6 +5,8 @@ import sys
 
 import pytest
 
+import assets
+import tiny_gemma4
 from engines import run
 
 pytestmark = pytest.mark.slow
@@ -16,3 +18,12 @@ def test_it_prints_each_ratio_with_its_range(root, build_dir, smollm):
     rows = re.findall(r"\| ([\d.]+) \(([\d.]+) to ([\d.]+)\) \|", report)
     assert len(rows) == 3
     assert all(0 < float(low) <= float(middle) <= float(high) for middle, low, high in rows)
+
+
+def test_it_times_both_encoders(root, build_dir):
+    files = tiny_gemma4.model("gemma4-e4b"), tiny_gemma4.mmproj("gemma4-e4b")
+    command = [sys.executable, root / "tools/bench_encoders.py", *files]
+    options = ["--build", build_dir, "--rounds", 1, "--image-tokens", 70, "--seconds", 2]
+    report = run(*command, assets.llama_program("llama-mtmd-cli"), *options).stdout.decode()
+    ratios = re.findall(r"\| (image|audio), s \|.* \| ([\d.]+) \(", report)
+    assert [kind for kind, ratio in ratios if float(ratio) > 0] == ["image", "audio"]

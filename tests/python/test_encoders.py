@@ -14,6 +14,7 @@ import convert_mmproj
 import tiny_gemma4
 from engines import (
     EVERY_TIER,
+    PINNED,
     Junco,
     assert_close,
     clip,
@@ -35,6 +36,7 @@ CHATS = [
     "thin-image",
     "audio",
     "shortest-audio",
+    "clip-ends",
     "long-audio",
     "mixed",
 ]
@@ -155,14 +157,14 @@ def drop_bounds(tensors):
         del tensors[name]
 
 
-def write_mmproj(path, mistake=None):
+def write_mmproj(path, mistake=None, file_type="F32"):
     """Matrices with one input share its bounds in this model. llama.cpp's build 9222 needs that,
     as it clamps in place, and it needs the key to choose the right GELU."""
     mmproj = convert_mmproj.load(tiny_gemma4.checkpoints() / E4B, E4B)
     mmproj.settings["use_gelu"] = True
     if mistake:
         mistake(mmproj.tensors)
-    convert_mmproj.write(mmproj, path, "F32")
+    convert_mmproj.write(mmproj, path, file_type)
     return path
 
 
@@ -179,20 +181,34 @@ def llama_cpp_encodes(mmproj, part):
     return rows, error
 
 
-def test_llama_cpp_is_as_close_to_junco_as_to_transformers(tmp_path):
-    mmproj = write_mmproj(tmp_path / "mmproj.gguf")
+def both_engines(mmproj):
+    """The logits of junco, llama.cpp and transformers, and llama.cpp's worst soft tokens' error."""
     rows, errors = zip(
         *(llama_cpp_encodes(mmproj, p) for p in chats()["plain"][0][:2]), strict=True
     )
-    assert max(errors) < 3e-3
     ((ids, logits),) = expected(E4B, "plain")
     ids = media_as_minus_one(ids[:-1])
     theirs = llama_cpp_logits(tiny_gemma4.model(E4B), ids, rows=np.concatenate(rows))[-N_STEPS:]
-    (turn,) = converse(E4B, chats()["plain"], mmproj=mmproj)
-    to_junco, to_transformers = rms(theirs - turn.logits), rms(theirs - logits)
+    (turn,) = converse(E4B, chats()["plain"], junco=PINNED, mmproj=mmproj)
+    return turn.logits, theirs, logits, max(errors)
+
+
+def test_llama_cpp_is_as_close_to_junco_as_to_transformers(tmp_path):
+    ours, theirs, logits, error = both_engines(write_mmproj(tmp_path / "mmproj.gguf"))
+    assert error < 3e-3
+    to_junco, to_transformers = rms(theirs - ours), rms(theirs - logits)
     print(f"RMS difference from junco {to_junco:.2e}, from transformers {to_transformers:.2e}")
     assert to_transformers < 3e-3
     assert to_junco < 1.05 * to_transformers
+
+
+@pytest.mark.skipif(PINNED.tier != "avx2", reason="it is about the avx2 tier's 16-bit products")
+@pytest.mark.parametrize("file_type", ["F16", "BF16", "Q8_0"])
+def test_rounding_costs_junco_no_more_than_llama_cpp(file_type, tmp_path):
+    ours, theirs, logits, _ = both_engines(write_mmproj(tmp_path / "m.gguf", file_type=file_type))
+    errors = rms(ours - logits), rms(theirs - logits)
+    print("RMS difference from transformers: junco {:.1e}, llama.cpp {:.1e}".format(*errors))
+    assert errors[0] < errors[1]
 
 
 @pytest.mark.parametrize(

@@ -20,8 +20,11 @@ SECONDS = int(os.environ.get("JUNCO_FUZZ_SECONDS", "15"))
 
 def write_seeds(target, folder, driver):
     if target == "model":
-        for family in "qwen35", "llama", "qwen2", "qwen3":
+        for family in "qwen35", "gemma4", "llama", "qwen2", "qwen3":
             run(driver("write_tiny_model"), family, "small", folder / family)
+        return
+    if target == "mmproj":
+        run(driver("write_tiny_model"), "mmproj", "small", folder / "mmproj")
         return
     if target == "media_file":
         for i, data in enumerate(test_media_files.SEEDS):
@@ -36,7 +39,7 @@ def write_seeds(target, folder, driver):
         (folder / str(i)).write_text(text, encoding="utf-8")
 
 
-@pytest.mark.parametrize("target", ["model", "template", "text", "media_file"])
+@pytest.mark.parametrize("target", ["model", "mmproj", "template", "text", "media_file"])
 def test_fuzzing_finds_nothing(target, tmp_path, driver):
     write_seeds(target, tmp_path, driver)
     limits = [

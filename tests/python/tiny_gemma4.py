@@ -62,6 +62,8 @@ def chats():
         "thin-image": [[picture(strip, 70)]],
         "audio": [[text("what is this?"), clip(speech)]],
         "shortest-audio": [[clip(speech[20_000:20_161])]],
+        # Each number of frames, from one to four, in the last token.
+        "clip-ends": [[clip(speech[20_000 : 20_050 + 160 * n]) for n in range(5, 9)]],
         "long-audio": [[clip(long_speech), text("what is this?")]],
         "mixed": [
             [text("this"), picture(pixels, 70), clip(speech), text("and"), picture(tower, 140)],

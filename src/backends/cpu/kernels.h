@@ -108,8 +108,9 @@ typedef struct jn_kernels {
      * `tiled` unpacks them once for all the tokens. */
     jn_product_fn *direct[JN_TYPE_LIMIT];
     jn_product_fn *tiled[JN_TYPE_LIMIT];
-    /* Tiled products that round both weights and input to 16-bit integers, with less error than a
-     * rounding to F16 has. They are NULL unless they beat `tiled`, whose bits they do not give. */
+    /* Tiled products that round both weights and input to 16-bit integers, which costs about as
+     * much as rounding to F16. They are NULL unless they beat `tiled`, whose bits they do not give.
+     */
     void (*shorten)(jn_shorts *out, size_t stride, size_t token, const float *x, size_t n);
     jn_product_fn *rounded[JN_TYPE_LIMIT];
     void (*strip_product_rounded)(const jn_strip_product *product); /* F32, at most a slab deep */

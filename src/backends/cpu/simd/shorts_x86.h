@@ -1,7 +1,7 @@
 /* rounded.h's parts on x86, which multiplies pairs of 16-bit numbers.
  *
  * A slab is scaled to a length of LENGTH. So no value passes 16 bits and no sum 31, and rounding
- * moves a value by at most 1.4e-4 of the slab's RMS on average, where F16 moves it by 2e-4. */
+ * moves a value by 1.4e-4 of the slab's RMS on average. */
 #ifndef JN_BACKENDS_CPU_SIMD_SHORTS_X86_H
 #define JN_BACKENDS_CPU_SIMD_SHORTS_X86_H
 
