@@ -10,10 +10,10 @@ import re
 import subprocess
 import sys
 import tempfile
+import wave
 from pathlib import Path
 
 import numpy as np
-import soundfile
 from PIL import Image
 
 import bench
@@ -27,8 +27,10 @@ PEER_TIME = re.compile(r"(?:encoding done|slice encoded) in (\d+) ms")
 def write_media(folder: Path, image_tokens: int, seconds: float) -> dict[str, Path]:
     image, audio = folder / "image.png", folder / "audio.wav"
     Image.open(samples.photo()).resize(SIZES[image_tokens]).save(image)
-    speech, rate = soundfile.read(samples.speech())
-    soundfile.write(audio, np.resize(speech, round(seconds * rate)), rate)
+    with wave.open(str(samples.speech())) as speech, wave.open(str(audio), "wb") as out:
+        out.setparams(speech.getparams())
+        once = np.frombuffer(speech.readframes(speech.getnframes()), np.int16)
+        out.writeframes(np.resize(once, round(seconds * speech.getframerate())).tobytes())
     return {"image": image, "audio": audio}
 
 
