@@ -34,8 +34,8 @@ void jn_head(jn_ops *ops, float *logits);
 junco_status jn_embed(jn_ops *ops, const junco_token *tokens, const float *const *embeddings,
                       junco_error *error);
 
-/* Fills the span's stream with the embeddings of places in a grid that has `n_columns`. */
-junco_status jn_embed_places(jn_ops *ops, size_t n_columns, junco_error *error);
+/* Fills the span's stream with the embeddings of places in a grid. */
+junco_status jn_embed_places(jn_ops *ops, size_t n_columns, size_t n_rows, junco_error *error);
 
 /* Gives the span's tokens the rotary positions from `position` on, or their places in a grid. */
 void jn_set_positions(jn_ops *ops, size_t position);

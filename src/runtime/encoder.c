@@ -91,7 +91,7 @@ static void pool_patches(jn_ops *ops, size_t n_columns)
 static junco_status run_patches(run *r, size_t n_columns, junco_error *error)
 {
     const jn_model *model = r->ops.model;
-    JN_TRY(jn_embed_places(&r->ops, n_columns, error));
+    JN_TRY(jn_embed_places(&r->ops, n_columns, r->ops.n_span / n_columns, error));
     jn_set_places(&r->ops, n_columns);
     JN_TRY(for_each_chunk(r, enter, error));
     for (r->layer = model->layers; r->layer < model->layers + model->info.n_layers; r->layer++) {

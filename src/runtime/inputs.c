@@ -62,7 +62,7 @@ junco_status jn_embed(jn_ops *ops, const junco_token *tokens, const float *const
     return model->layer_table.tensor ? read_layer_rows(ops, tokens, error) : JUNCO_OK;
 }
 
-junco_status jn_embed_places(jn_ops *ops, size_t n_columns, junco_error *error)
+junco_status jn_embed_places(jn_ops *ops, size_t n_columns, size_t n_rows, junco_error *error)
 {
     const size_t width = ops->model->info.d_model;
     const jn_rows stream = jn_rows_of(ops, JN_STREAM);
@@ -71,7 +71,7 @@ junco_status jn_embed_places(jn_ops *ops, size_t n_columns, junco_error *error)
         JN_TRY(read_embedding(ops, column, jn_row(stream, column), error));
     }
     /* The first row holds the columns' embeddings, so it comes last. */
-    for (size_t row = ops->n_span / n_columns; row-- > 0;) {
+    for (size_t row = n_rows; row-- > 0;) {
         JN_TRY(read_embedding(ops, ops->model->embedding.n_rows / 2 + row, of_row, error));
         for (size_t column = 0; column < n_columns; column++) {
             const float *of_column = jn_row(stream, column);

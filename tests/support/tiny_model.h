@@ -13,9 +13,9 @@ enum {
     TINY_THOUGHT,     /* </think> */
     TINY_AB,          /* "ab", the one merge */
     TINY_VOCAB,
-    TINY_GEMMA_VOCAB = 272,
-    TINY_WINDOW = 40,
 };
+
+enum { TINY_GEMMA_VOCAB = 272, TINY_WINDOW = 40 };
 
 /* A zeroed struct gives a quantised qwen35. */
 typedef struct tiny_options {

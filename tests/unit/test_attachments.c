@@ -324,7 +324,7 @@ TEST(other_layouts_of_the_same_pixels_give_the_same_bits)
 {
     uint8_t rgb[4][4][3];
     uint8_t rgba[4][5][4] = {{{0}}};
-    for (size_t i = 0; i < sizeof rgb; i++) {
+    for (size_t i = 0; i < (size_t)4 * 4 * 3; i++) {
         const size_t pixel = i / 3;
         rgba[pixel / 4][pixel % 4][i % 3] = pixel == 6 ? 55 : noise[i];
         rgba[pixel / 4][pixel % 4][3] = pixel == 5 ? 0 : pixel == 6 ? 51 : 255;

@@ -18,7 +18,7 @@ typedef struct planes {
 } planes;
 
 _Static_assert(sizeof(planes) <= JN_SCRATCH_BYTES, "a thread's scratch must hold the planes");
-_Static_assert(JN_NEARBY_KEYS <= (int)JN_STRIP, "the scores must fit a strip");
+_Static_assert(JN_STRIP - JN_NEARBY_KEYS >= 0, "the scores must fit a strip");
 
 typedef struct subsampling {
     const jn_cpu *cpu;

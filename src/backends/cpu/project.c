@@ -148,7 +148,7 @@ static void finish(const jn_kernels *kernels, const jn_cpu_product *p, float *ou
         kernels->activate(out, p->curve, result, times, n);
         return;
     }
-    if (p->curve != JN_LINEAR || times) {
+    if (p->curve != JN_LINEAR || p->times) {
         kernels->activate(result, p->curve, result, times, n);
     }
     if (p->cap != 0) {
