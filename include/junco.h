@@ -44,7 +44,7 @@ typedef enum junco_status {
     JUNCO_ERR_IO = 2,           /* a file could not be opened, read or mapped */
     JUNCO_ERR_FORMAT = 3,       /* the model file is damaged or contradicts itself */
     JUNCO_ERR_UNSUPPORTED = 4,  /* the input is valid, but junco cannot run it */
-    JUNCO_ERR_MEMORY = 5,       /* memory or threads ran out */
+    JUNCO_ERR_MEMORY = 5,       /* memory or threads ran out, or the budget is too small */
     JUNCO_ERR_CONTEXT_FULL = 6, /* the tokens do not fit the conversation's context */
     JUNCO_ERR_CANCELLED = 7,    /* the work was cancelled */
     JUNCO_ERR_TEMPLATE = 8,     /* the chat template is invalid or refused the messages */
@@ -101,19 +101,34 @@ typedef struct junco_engine_options {
     const char *cpu_tier;
     /* JUNCO_ENGINE_* values joined with `|`; none by default. */
     uint64_t flags;
+    /* The most that may be resident: weights, caches, scratch and encoders, with 12 MiB for the
+     * program around them. Weights that do not fit are streamed from the file for each token. 0,
+     * the default, takes nine tenths of what the system and any cgroup have available, and is
+     * exceeded rather than fail. Memory that the caller owns, such as a message, is not counted. */
+    uint64_t memory_bytes;
+    /* Holds streaming to this speed, to try a phone's flash on a faster machine; 0 does not. */
+    uint64_t max_read_bytes_per_s;
 } junco_engine_options;
+
+#define JUNCO_MEMORY_UNLIMITED UINT64_MAX
 
 enum {
     /* Loads only the tokenizer, so the file needs no weights that junco can run. Such an engine
      * starts no thread, makes no conversation and measures nothing. */
     JUNCO_ENGINE_TOKENIZER_ONLY = 1,
+    /* Starts in the mode of junco_engine_set_sustained(). */
+    JUNCO_ENGINE_SUSTAINED = 2,
+    /* Streams through the page cache, as it does anyway where direct I/O is not allowed. */
+    JUNCO_ENGINE_NO_DIRECT_IO = 4,
 };
 
 JUNCO_API void junco_engine_options_init(junco_engine_options *options, size_t struct_size);
 
 /* Opens the GGUF model at `path`, which may be any part of a split model. The file is mapped, not
  * copied, and must not change while the engine or anything made from it is open. Fails with
- * JUNCO_ERR_IO, JUNCO_ERR_FORMAT or JUNCO_ERR_UNSUPPORTED. */
+ * JUNCO_ERR_IO, JUNCO_ERR_FORMAT or JUNCO_ERR_UNSUPPORTED, or with JUNCO_ERR_MEMORY and the
+ * smallest budget that would do. It reads only the header: weights are read when they are first
+ * used. */
 JUNCO_API junco_status junco_engine_open(junco_engine **out, const char *path,
                                          const junco_engine_options *options, junco_error *error);
 
@@ -124,7 +139,7 @@ JUNCO_API junco_status junco_engine_open_fd(junco_engine **out, int fd, uint64_t
                                             junco_error *error);
 
 /* The same for memory that stays the caller's. It is not copied, and must stay unchanged until the
- * engine and everything made from it are closed. */
+ * engine and everything made from it are closed. It cannot be streamed, and no budget counts it. */
 JUNCO_API junco_status junco_engine_open_memory(junco_engine **out, const void *data, size_t size,
                                                 const junco_engine_options *options,
                                                 junco_error *error);
@@ -164,12 +179,13 @@ JUNCO_API const junco_engine_info *junco_engine_describe(const junco_engine *eng
 
 /* The most that this machine can do with an engine's threads and kernel tier. */
 typedef struct junco_machine_limits {
-    double int8_macs_per_s;  /* multiply-adds on values in registers: the ceiling of prefill */
-    double read_bytes_per_s; /* from memory larger than the caches: the ceiling of decode */
+    double int8_macs_per_s;     /* multiply-adds on values in registers: the ceiling of prefill */
+    double read_bytes_per_s;    /* from memory larger than the caches: the ceiling of decode */
+    double storage_bytes_per_s; /* of streaming the model's file; 0 if it has none */
 } junco_machine_limits;
 
 /* Fills the first `struct_size` bytes of `limits`. It keeps every thread of the engine busy for
- * about a second, and needs a buffer larger than the CPU's caches meanwhile. */
+ * about a second, and needs a buffer larger than the CPU's caches meanwhile, within the budget. */
 JUNCO_API junco_status junco_engine_measure(junco_engine *engine, junco_machine_limits *limits,
                                             size_t struct_size, junco_error *error);
 
@@ -186,6 +202,45 @@ typedef struct junco_memory_usage {
 /* Fills the first `struct_size` bytes of `usage`. Fails with JUNCO_ERR_IO without /proc. */
 JUNCO_API junco_status junco_engine_memory(junco_engine *engine, junco_memory_usage *usage,
                                            size_t struct_size, junco_error *error);
+
+/* Changes the budget, as in junco_engine_options, from any thread: on Android, in onTrimMemory().
+ * It waits for at most a chunk or a layer of running work, and the memory is free when it returns.
+ * Conversations carry on with the same results. A budget too small for what they hold is
+ * JUNCO_ERR_MEMORY, with the smallest that would do, and leaves the old one in force. */
+JUNCO_API junco_status junco_engine_set_memory(junco_engine *engine, uint64_t memory_bytes,
+                                               junco_error *error);
+
+/* Where the model's weights are now, and what streaming has cost since the engine was opened. */
+typedef struct junco_weight_stats {
+    uint64_t budget_bytes;
+    uint64_t resident_bytes;
+    uint64_t streamed_bytes; /* read again for each decoded token, or span of a prompt */
+    uint64_t read_bytes;
+    double read_seconds;
+    double wait_seconds;        /* that the model stood idle for those reads */
+    double first_layer_seconds; /* from the start of opening until a layer had run; 0 before */
+    bool uses_direct_io;        /* which leaves nothing in the page cache */
+} junco_weight_stats;
+
+/* Fills the first `struct_size` bytes of `stats`. */
+JUNCO_API junco_status junco_engine_weights(junco_engine *engine, junco_weight_stats *stats,
+                                            size_t struct_size, junco_error *error);
+
+/* In sustained mode an engine rests between tokens and chunks as the device nears its thermal
+ * limit, so that it runs evenly instead of being throttled, and tells Android how long its work
+ * takes. No result changes. Safe from any thread. */
+JUNCO_API void junco_engine_set_sustained(junco_engine *engine, bool is_sustained);
+
+typedef struct junco_heat {
+    const char *source; /* "android", "sysfs", or "" if the device tells nothing */
+    double headroom;    /* as Android's: it rises with heat, and 1 is severe throttling; or NaN */
+    double duty; /* the share of the time that the engine lets itself work: 1 unless sustained */
+    double rest_seconds; /* in all, since the engine was opened */
+} junco_heat;
+
+/* Fills the first `struct_size` bytes of `heat`, in either mode. It is at most a second old. */
+JUNCO_API junco_status junco_engine_heat(junco_engine *engine, junco_heat *heat, size_t struct_size,
+                                         junco_error *error);
 
 /* ---- Encoders -------------------------------------------------------------------------------- */
 
@@ -294,6 +349,7 @@ JUNCO_API void junco_message_close(junco_message *message);
 typedef enum junco_kv_type {
     JUNCO_KV_F16 = 0,
     JUNCO_KV_F32 = 1,
+    JUNCO_KV_Q8 = 2, /* 8 bits and a scale: little more than half of F16's memory */
 } junco_kv_type;
 
 typedef struct junco_conversation_options {
@@ -320,7 +376,8 @@ enum {
 JUNCO_API void junco_conversation_options_init(junco_conversation_options *options,
                                                size_t struct_size);
 
-/* Conversations of one engine may run on different threads; they take turns with its cores. */
+/* Conversations of one engine may run on different threads; they take turns with its cores, and
+ * share its budget. A context_tokens that the budget could never hold is JUNCO_ERR_MEMORY. */
 JUNCO_API junco_status junco_conversation_create(junco_conversation **out, junco_engine *engine,
                                                  const junco_conversation_options *options,
                                                  junco_error *error);
@@ -340,6 +397,48 @@ JUNCO_API junco_status junco_conversation_reset(junco_conversation *conversation
 /* Stops the open reply, or the prefill that is running, within one token or chunk. With neither it
  * does nothing, then or later. Safe from any thread and from a signal handler. */
 JUNCO_API void junco_conversation_cancel(junco_conversation *conversation);
+
+/* ---- Plans ----------------------------------------------------------------------------------- */
+
+typedef struct junco_plan_options {
+    size_t struct_size;
+    uint64_t memory_bytes; /* a budget to plan for; 0, the default, is the engine's own */
+    /* Optional. The plan is for one such conversation with a full context. */
+    const junco_conversation_options *conversation;
+    /* The JUNCO_ENCODER_* values that it will use; none by default. They need an attached mmproj.
+     */
+    uint32_t encoders;
+    size_t image_tokens; /* as max_tokens in junco_image */
+    /* Optional, for the estimates: from junco_engine_measure(), or another device's figures. */
+    const junco_machine_limits *limits;
+    size_t prompt_tokens; /* for first_token_seconds; 512 by default */
+} junco_plan_options;
+
+JUNCO_API void junco_plan_options_init(junco_plan_options *options, size_t struct_size);
+
+typedef struct junco_plan {
+    uint64_t budget_bytes;
+    uint64_t smallest_budget_bytes; /* with which all of this would run */
+    /* The sum of the next five, with the encoders left out of the sum where they take the weights'
+     * place only while they run. */
+    uint64_t peak_rss_bytes;
+    uint64_t resident_weight_bytes;
+    uint64_t cache_bytes;   /* keys, values, recurrent state and their copies */
+    uint64_t scratch_bytes; /* activations, and the buffers for streaming */
+    uint64_t encoder_bytes; /* their weights and scratch */
+    uint64_t other_bytes;   /* the program, the tokenizer and the file's header */
+    uint64_t streamed_weight_bytes;
+    /* Estimates, for a short context and with no media; 0 without `limits`. */
+    double prefill_tokens_per_s;
+    double decode_tokens_per_s;
+    double first_token_seconds; /* once the resident weights have been read */
+} junco_plan;
+
+/* Says what running the model would take, without reading any weight. Fills the first `struct_size`
+ * bytes of `plan`. A budget that is too small is JUNCO_ERR_MEMORY, and then only the first two
+ * fields are set. */
+JUNCO_API junco_status junco_engine_plan(junco_engine *engine, const junco_plan_options *options,
+                                         junco_plan *plan, size_t struct_size, junco_error *error);
 
 /* ---- Replies --------------------------------------------------------------------------------- */
 
