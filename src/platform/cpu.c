@@ -2,10 +2,10 @@
 
 #include "base/array.h"
 #include "base/sizes.h"
+#include "platform/sysfs.h"
 
 #include <sched.h>
 #include <stdio.h>
-#include <stdlib.h>
 
 #if defined(__x86_64__)
 #include <cpuid.h>
@@ -48,29 +48,12 @@ unsigned jn_cpu_features(void)
 }
 #endif
 
-/* Reads the first two numbers of a file; one that is missing is 0. */
-static bool read_numbers(const char *folder, const char *name, unsigned long long numbers[2])
-{
-    char path[512];
-    char line[64] = "";
-    snprintf(path, sizeof path, "%s/%s", folder, name);
-    FILE *file = fopen(path, "re");
-    const bool found = file && fgets(line, sizeof line, file);
-    if (file) {
-        (void)fclose(file);
-    }
-    char *rest = line;
-    numbers[0] = strtoull(rest, &rest, 0);
-    numbers[1] = strtoull(rest, NULL, 0);
-    return found;
-}
-
 static size_t core_number(const char *sys, size_t core, const char *name, size_t fallback)
 {
     char folder[400];
     unsigned long long numbers[2];
     snprintf(folder, sizeof folder, "%s/devices/system/cpu/cpu%zu", sys, core);
-    return read_numbers(folder, name, numbers) ? (size_t)numbers[0] : fallback;
+    return jn_sysfs_numbers(folder, name, numbers) ? (size_t)numbers[0] : fallback;
 }
 
 /* By maker and part in MIDR_EL1: Cortex-A53, A35, A55, A510 and A520, and Qualcomm's versions. */
@@ -125,7 +108,7 @@ void jn_cores_narrow(jn_cores *cores, const char *sys)
         }
     }
     unsigned long long quota[2]; /* a container's: so many microseconds in every so many */
-    if (read_numbers(sys, "fs/cgroup/cpu.max", quota) && quota[0] && quota[1]) {
+    if (jn_sysfs_numbers(sys, "fs/cgroup/cpu.max", quota) && quota[0] && quota[1]) {
         n = jn_min(n, jn_divide_up((size_t)quota[0], (size_t)quota[1]));
     }
     cores->n_threads = jn_max(n, 1);
