@@ -3,12 +3,15 @@
 #include <pthread.h>
 #include <sched.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 struct jn_thread {
     pthread_t handle;
     void (*run)(void *);
     void *argument;
+    _Atomic int32_t id; /* 0 until it runs */
 };
 
 struct jn_lock {
@@ -18,7 +21,8 @@ struct jn_lock {
 
 static void *start(void *argument)
 {
-    const jn_thread *thread = argument;
+    jn_thread *thread = argument;
+    atomic_store(&thread->id, gettid());
     (void)pthread_setname_np(pthread_self(), "junco");
     thread->run(thread->argument);
     return NULL;
@@ -60,6 +64,14 @@ void jn_thread_join(jn_thread *thread)
 void jn_thread_yield(void)
 {
     sched_yield();
+}
+
+int32_t jn_thread_id(const jn_thread *thread)
+{
+    while (thread && !atomic_load(&thread->id)) {
+        jn_thread_yield();
+    }
+    return thread ? atomic_load(&thread->id) : gettid();
 }
 
 jn_lock *jn_lock_create(void)

@@ -157,6 +157,13 @@ size_t jn_pool_size(const jn_pool *pool)
     return pool->n_threads;
 }
 
+void jn_pool_thread_ids(const jn_pool *pool, int32_t *ids)
+{
+    for (size_t i = 0; i < pool->n_threads; i++) {
+        ids[i] = jn_thread_id(pool->workers[i].thread); /* the first is NULL */
+    }
+}
+
 void jn_pool_run(jn_pool *pool, jn_task_fn *task, const void *job, size_t n_items)
 {
     if (n_items == 1) {
