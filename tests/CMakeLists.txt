@@ -32,6 +32,7 @@ if(CMOCKA_LIBRARY AND CMOCKA_INCLUDE_DIR)
     target_link_libraries(${name} PRIVATE test_support ${CMOCKA_LIBRARY})
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
+  add_subdirectory(android)
 else()
   # junco builds without cmocka, but its tests must not then seem to pass.
   message(STATUS "The unit tests need cmocka (Debian: libcmocka-dev), which was not found")
