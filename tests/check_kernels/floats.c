@@ -2,6 +2,7 @@
 
 #include "base/array.h"
 #include "base/sizes.h"
+#include "formats/blocks.h"
 #include "support/random.h"
 
 #include <math.h>
@@ -111,6 +112,49 @@ static void check_strip_product(const jn_kernels *k, jn_type type, size_t n_rows
     release_buffers();
 }
 
+static jn_square *random_squares(size_t n)
+{
+    jn_square *squares = guarded(n, sizeof *squares);
+    for (jn_square *square = squares; square < squares + n; square++) {
+        for (size_t i = 0; i < JN_STRIP; i++) {
+            square->scales[i] = jn_float_to_half(fabsf(random_float()) / 127);
+            for (size_t c = 0; c < JN_STRIP; c++) {
+                square->codes[i][c] = (int8_t)((int)random_below(256) - 128);
+            }
+        }
+    }
+    return squares;
+}
+
+/* Values fill whole squares, whose lines past `n_lines` are stale. */
+static void check_square_product(const jn_kernels *k, bool of_keys, size_t n_rows, size_t n_lines)
+{
+    const size_t depth = of_keys ? n_lines : jn_round_up(n_lines, JN_STRIP);
+    const size_t n_out = n_rows * JN_STRIP;
+    jn_square *squares = random_squares(jn_divide_up(depth, JN_STRIP));
+    float *a = guarded_floats(n_rows * depth, 1);
+    for (size_t i = n_lines; i < depth; i++) {
+        squares[i / JN_STRIP].scales[i % JN_STRIP] = jn_float_to_half(i % 2 ? NAN : INFINITY);
+        for (size_t row = 0; row < n_rows; row++) {
+            a[row * depth + i] = 0;
+        }
+    }
+    float *actual = guarded(n_out, sizeof *actual);
+    float *expected = guarded(n_out, sizeof *expected);
+    jn_strip_product p = {
+        a, depth, n_rows, squares, depth, expected, JN_STRIP, NULL, guarded(JN_TILE_BYTES, 1)};
+    (of_keys ? C->key_product_q8 : C->value_product_q8)(&p);
+    p.out = actual;
+    (of_keys ? k->key_product_q8 : k->value_product_q8)(&p);
+    expect_close(of_keys ? "key_product_q8" : "value_product_q8", actual, expected, n_out, 1e-5F);
+    p.n_rows = JN_TOKEN_TILE;
+    p.out = guarded(p.n_rows * JN_STRIP, sizeof *p.out);
+    (of_keys ? k->key_product_q8 : k->value_product_q8)(&p);
+    expect_same("an 8-bit product with fewer rows", p.out, actual,
+                p.n_rows * JN_STRIP * sizeof *p.out);
+    release_buffers();
+}
+
 static void check_exponentiate(const jn_kernels *k, size_t n_visible, float size)
 {
     enum { LONGEST = 256 };
@@ -185,6 +229,10 @@ void check_floats(const jn_kernels *k)
         check_exponentiate(k, sizes[i], 200);
         check_strip_product(k, JN_F16, JN_TOKEN_TILE * (1 + i % 3), sizes[i]);
         check_strip_product(k, JN_F32, JN_TOKEN_TILE * (1 + i % 3), sizes[i]);
+        for (size_t n_rows = JN_TOKEN_TILE; n_rows <= 32; n_rows *= 2) {
+            check_square_product(k, true, n_rows, sizes[i]);
+            check_square_product(k, false, n_rows, sizes[i]);
+        }
     }
     for (size_t size = JN_STRIP; size <= 128; size *= 2) {
         check_convolve(k, size);

@@ -1,6 +1,6 @@
 /* Holds a conversation with images and audio through the public API, with greedy replies.
  *
- *   chat_logits MODEL MMPROJ f16|f32 THREADS CHUNK N_STEPS ACTION...
+ *   chat_logits MODEL MMPROJ f16|f32|q8 THREADS CHUNK N_STEPS ACTION...
  *
  *   text TEXT
  *   image FILE WIDTH HEIGHT BUDGET   RGB bytes
@@ -43,7 +43,7 @@ static void check(const job *j, junco_status status)
 static const char *take_word(job *j)
 {
     if (!*j->words) {
-        die("usage:", "chat_logits MODEL MMPROJ f16|f32 THREADS CHUNK N_STEPS ACTION...");
+        die("usage:", "chat_logits MODEL MMPROJ f16|f32|q8 THREADS CHUNK N_STEPS ACTION...");
     }
     return *j->words++;
 }
@@ -83,7 +83,10 @@ static void start(job *j)
     junco_engine_options_init(&engine, sizeof engine);
     junco_conversation_options_init(&conversation, sizeof conversation);
     junco_reply_options_init(&j->reply_options, sizeof j->reply_options);
-    conversation.kv_type = strcmp(take_word(j), "f32") == 0 ? JUNCO_KV_F32 : JUNCO_KV_F16;
+    const char *kv = take_word(j);
+    conversation.kv_type = strcmp(kv, "f32") == 0  ? JUNCO_KV_F32
+                           : strcmp(kv, "q8") == 0 ? JUNCO_KV_Q8
+                                                   : JUNCO_KV_F16;
     engine.n_threads = take_number(j);
     conversation.chunk_tokens = take_number(j);
     j->reply_options.max_tokens = take_number(j);

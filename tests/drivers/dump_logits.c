@@ -1,6 +1,6 @@
 /* Writes a model's float32 logits at every position to stdout, and the kernel tier to stderr.
  *
- *   dump_logits MODEL f16|f32 THREADS CHUNK N_PROMPT ID...
+ *   dump_logits MODEL f16|f32|q8 THREADS CHUNK N_PROMPT ID...
  *
  * The first N_PROMPT ids are fed at once, as a prompt is, and the rest one by one. */
 #include "base/error.h"
@@ -36,7 +36,9 @@ static junco_status run(job *j, char **argv, size_t n_ids, junco_error *error)
     const jn_sequence_options options = {
         .max_tokens = n_ids,
         .chunk_tokens = number(argv[ARG_CHUNK]),
-        .kv_type = strcmp(argv[ARG_KV], "f32") == 0 ? JUNCO_KV_F32 : JUNCO_KV_F16,
+        .kv_type = strcmp(argv[ARG_KV], "f32") == 0  ? JUNCO_KV_F32
+                   : strcmp(argv[ARG_KV], "q8") == 0 ? JUNCO_KV_Q8
+                                                     : JUNCO_KV_F16,
     };
     JN_TRY(jn_gguf_open_path(&j->gguf, argv[ARG_MODEL], error));
     JN_TRY(jn_model_load(&j->model, j->gguf, error));
@@ -71,7 +73,7 @@ static junco_status run(job *j, char **argv, size_t n_ids, junco_error *error)
 int main(int argc, char **argv)
 {
     if (argc <= ARG_IDS || number(argv[ARG_N_PROMPT]) > (size_t)(argc - ARG_IDS)) {
-        fputs("usage: dump_logits MODEL f16|f32 THREADS CHUNK N_PROMPT ID...\n", stderr);
+        fputs("usage: dump_logits MODEL f16|f32|q8 THREADS CHUNK N_PROMPT ID...\n", stderr);
         return 2;
     }
     job j = {0};

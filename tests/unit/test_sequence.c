@@ -1,6 +1,8 @@
 /* Same input, same bits: whatever the threads, the chunks, or the way that the cache was filled. */
 #include "support/unit.h"
 
+#include "backends/cpu/cpu.h"
+#include "base/array.h"
 #include "formats/blocks.h"
 #include "models/load.h"
 #include "runtime/sequence.h"
@@ -124,6 +126,46 @@ TEST(the_plain_family_gives_the_same_bits_with_odd_head_sizes)
                     JUNCO_KV_F16);
 }
 
+TEST(the_8_bit_cache_gives_the_same_bits)
+{
+    check_same_bits((tiny_options){.is_small = true}, JUNCO_KV_Q8);
+    check_same_bits((tiny_options){.architecture = "gemma4", .is_small = true, .head_size = 32},
+                    JUNCO_KV_Q8);
+    check_same_bits((tiny_options){.architecture = "qwen2", .is_small = true, .head_size = 42},
+                    JUNCO_KV_Q8);
+}
+
+TEST(the_8_bit_cache_takes_34_bytes_where_f16_takes_64)
+{
+    const jn_attention_shape shape = {.n_kv_heads = 3, .head_size = 128};
+    const size_t n_runs = (size_t)JN_SEGMENT_TOKENS * 2 * 3 * 128 / 32;
+    assert_int_equal(jn_cpu_segment_bytes(&shape, JUNCO_KV_Q8), n_runs * 34);
+    assert_int_equal(jn_cpu_segment_bytes(&shape, JUNCO_KV_F16), n_runs * 64);
+}
+
+TEST(the_8_bit_cache_stays_near_f32_at_any_head_size)
+{
+    enum { N = 70 };
+    static const size_t head_sizes[] = {10, 42, 64, 290};
+    for (size_t i = 0; i < JN_COUNT(head_sizes); i++) {
+        rig *r = open_rig(
+            (tiny_options){.architecture = "llama", .is_small = true, .head_size = head_sizes[i]});
+        record_expected(r, N, JUNCO_KV_F32);
+        restart(r, 2, 0, JUNCO_KV_Q8);
+        feed_to(r, N, N);
+        float error = 0;
+        float size = 0;
+        for (size_t t = 0; t < N; t++) {
+            for (size_t id = 0; id < TINY_VOCAB; id++) {
+                error += fabsf(r->logits[t][id] - r->expected[t][id]);
+                size += fabsf(r->expected[t][id]);
+            }
+        }
+        assert_true(error > 0 && error < 0.02F * size);
+        close_rig(r);
+    }
+}
+
 static void feed_something_else(rig *r, size_t n_tokens)
 {
     assert_ok(jn_sequence_feed(
@@ -142,11 +184,11 @@ static void feed_poison(rig *r, size_t n_tokens)
     }
 }
 
-TEST(a_truncated_cache_forgets_what_followed)
+static void check_truncation(junco_kv_type kv_type)
 {
     rig *r = open_rig((tiny_options){.architecture = "qwen3", .is_small = true});
-    record_expected(r, 300, JUNCO_KV_F16);
-    restart(r, 2, 0, JUNCO_KV_F16);
+    record_expected(r, 300, kv_type);
+    restart(r, 2, 0, kv_type);
     feed_to(r, 250, N_TOKENS);
     feed_poison(r, 20);
     assert_true(jn_sequence_truncate(r->sequence, 250));
@@ -155,6 +197,12 @@ TEST(a_truncated_cache_forgets_what_followed)
     feed_to(r, 300, N_TOKENS);
     assert_memory_equal(r->logits, r->expected, sizeof r->logits);
     close_rig(r);
+}
+
+TEST(a_truncated_cache_forgets_what_followed)
+{
+    check_truncation(JUNCO_KV_F16);
+    check_truncation(JUNCO_KV_Q8);
 }
 
 TEST(recurrent_state_steps_back_only_to_a_snapshot_or_the_start)
@@ -176,12 +224,12 @@ TEST(recurrent_state_steps_back_only_to_a_snapshot_or_the_start)
     close_rig(r);
 }
 
-TEST(a_ring_steps_back_as_far_as_it_remembers_and_further_to_a_snapshot)
+static void check_ring(junco_kv_type kv_type)
 {
     enum { SPARE = 256 - TINY_WINDOW + 1 }; /* with these chunks the ring is one segment */
     rig *r = open_rig((tiny_options){.architecture = "gemma4", .is_small = true});
-    record_expected(r, N_TOKENS, JUNCO_KV_F16);
-    restart(r, 2, 64, JUNCO_KV_F16);
+    record_expected(r, N_TOKENS, kv_type);
+    restart(r, 2, 64, kv_type);
     feed_to(r, 100, N_TOKENS);
     feed_poison(r, SPARE);
     assert_false(jn_sequence_truncate(r->sequence, 99));
@@ -197,6 +245,12 @@ TEST(a_ring_steps_back_as_far_as_it_remembers_and_further_to_a_snapshot)
     assert_memory_equal(r->logits, r->expected, sizeof r->logits);
     jn_snapshot_destroy(snapshot);
     close_rig(r);
+}
+
+TEST(a_ring_steps_back_as_far_as_it_remembers_and_further_to_a_snapshot)
+{
+    check_ring(JUNCO_KV_F16);
+    check_ring(JUNCO_KV_Q8);
 }
 
 TEST(embeddings_stand_in_for_tokens)
@@ -226,6 +280,9 @@ int main(void)
         cmocka_unit_test(qwen35_gives_the_same_bits),
         cmocka_unit_test(gemma4_gives_the_same_bits_as_its_ring_wraps_and_its_prompts_skip_layers),
         cmocka_unit_test(the_plain_family_gives_the_same_bits_with_odd_head_sizes),
+        cmocka_unit_test(the_8_bit_cache_gives_the_same_bits),
+        cmocka_unit_test(the_8_bit_cache_takes_34_bytes_where_f16_takes_64),
+        cmocka_unit_test(the_8_bit_cache_stays_near_f32_at_any_head_size),
         cmocka_unit_test(a_truncated_cache_forgets_what_followed),
         cmocka_unit_test(recurrent_state_steps_back_only_to_a_snapshot_or_the_start),
         cmocka_unit_test(a_ring_steps_back_as_far_as_it_remembers_and_further_to_a_snapshot),

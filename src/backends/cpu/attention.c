@@ -5,10 +5,12 @@
  * are merged afterwards. The arithmetic is the same either way.
  *
  * For each KV head a segment holds strips of 32 keys, [head_size, 32], and then strips of 32
- * dimensions of the values, [JN_SEGMENT_TOKENS, 32]. So one kernel does both products. */
+ * dimensions of the values, [JN_SEGMENT_TOKENS, 32]. So one kernel does both products.
+ * In the 8-bit cache a strip is a run of jn_square, and each product has its own kernel. */
 #include "backends/cpu/cpu.h"
 
 #include "base/sizes.h"
+#include "formats/blocks.h"
 
 #include <math.h>
 #include <string.h>
@@ -39,6 +41,7 @@ typedef struct scratch {
     float queries[BLOCK_FLOATS];
     float scores[ROUNDED_ROWS][SCORE_STRIDE];
     float values[BLOCK_FLOATS];
+    jn_codes codes[JN_MAX_HEAD_SIZE / JN_SLAB];
     jn_shorts short_queries[ROUNDED_ROWS];
     jn_shorts short_scores[ROUNDED_ROWS];
     partial partials[ROUNDED_ROWS];
@@ -50,6 +53,15 @@ typedef struct scratch {
 _Static_assert(ROUNDED_ROWS *(ROUNDED_HEAD_SIZE + PADDING) <= BLOCK_FLOATS, "the rows must fit");
 _Static_assert(sizeof(scratch) <= JN_SCRATCH_BYTES, "a thread's scratch must hold a block");
 
+/* One KV head's part of a segment, in lines of JN_STRIP values. */
+typedef struct head_layout {
+    size_t line_bytes;
+    size_t key_lines; /* in each strip of keys */
+    size_t n_lines;
+} head_layout;
+
+typedef void strip_fn(const jn_strip_product *product);
+
 typedef struct job {
     const jn_cpu *cpu;
     const jn_cpu_attention *a;
@@ -60,7 +72,8 @@ typedef struct job {
     size_t stride;                    /* of a block's queries and values */
     size_t n_blocks;                  /* for each KV head */
     size_t first_segment, n_segments; /* that a single token sees */
-    size_t value_bytes;
+    head_layout layout;
+    strip_fn *key_product, *value_product;
 } job;
 
 typedef struct block {
@@ -69,19 +82,20 @@ typedef struct block {
     size_t n_rows;
 } block;
 
-static size_t bytes_of(junco_kv_type kv_type)
+static head_layout layout_of(size_t head_size, junco_kv_type kv_type)
 {
-    return kv_type == JUNCO_KV_F32 ? 4 : 2;
-}
-
-static size_t head_values(size_t head_size)
-{
-    return JN_SEGMENT_TOKENS * (head_size + jn_round_up(head_size, JN_STRIP));
+    const size_t padded = jn_round_up(head_size, JN_STRIP);
+    const size_t float_bytes = kv_type == JUNCO_KV_F32 ? 4 : 2;
+    const bool is_q8 = kv_type == JUNCO_KV_Q8;
+    const size_t key_lines = is_q8 ? padded : head_size;
+    return (head_layout){is_q8 ? sizeof(jn_square) / JN_STRIP : float_bytes * JN_STRIP, key_lines,
+                         JN_SEGMENT_TOKENS / JN_STRIP * (key_lines + padded)};
 }
 
 size_t jn_cpu_segment_bytes(const jn_attention_shape *shape, junco_kv_type kv_type)
 {
-    return shape->n_kv_heads * head_values(shape->head_size) * bytes_of(kv_type);
+    const head_layout layout = layout_of(shape->head_size, kv_type);
+    return shape->n_kv_heads * layout.n_lines * layout.line_bytes;
 }
 
 bool jn_cpu_reserve_attention(jn_cpu *cpu, const jn_attention_shape *shape, size_t n_positions)
@@ -91,20 +105,24 @@ bool jn_cpu_reserve_attention(jn_cpu *cpu, const jn_attention_shape *shape, size
                             sizeof(partial) + shape->head_size * sizeof(float));
 }
 
-static uint8_t *cache_at(const job *j, size_t segment, size_t kv_head, size_t index)
+static void *cache_at(const job *j, size_t segment, size_t kv_head, size_t line)
 {
     return (uint8_t *)j->a->segments[segment % j->a->n_segments].data + j->a->offset +
-           (kv_head * head_values(j->size) + index) * j->value_bytes;
+           (kv_head * j->layout.n_lines + line) * j->layout.line_bytes;
 }
 
-static uint8_t *key_strip(const job *j, size_t segment, size_t kv_head, size_t first_key)
+/* The strip that has the key in `slot`. */
+static void *key_strip(const job *j, size_t segment, size_t kv_head, size_t slot)
 {
-    return cache_at(j, segment, kv_head, first_key * j->size);
+    return cache_at(j, segment, kv_head, slot / JN_STRIP * j->layout.key_lines);
 }
 
-static uint8_t *value_strip(const job *j, size_t segment, size_t kv_head, size_t first_dimension)
+/* A strip of values from `slot` on. In the 8-bit cache that must be the first of a square. */
+static void *value_strip(const job *j, size_t segment, size_t kv_head, size_t first_dimension,
+                         size_t slot)
 {
-    return cache_at(j, segment, kv_head, (j->size + first_dimension) * JN_SEGMENT_TOKENS);
+    return cache_at(j, segment, kv_head,
+                    JN_SEGMENT_TOKENS / JN_STRIP * (j->layout.key_lines + first_dimension) + slot);
 }
 
 static float *query_of(const job *j, size_t token, size_t head)
@@ -159,28 +177,62 @@ static inline void scatter(uint8_t *to, const uint8_t *from, size_t n, size_t va
     }
 }
 
+static void store_floats(const job *j, size_t segment, size_t kv_head, size_t slot, const float *k,
+                         const float *v, scratch *s)
+{
+    const size_t value_bytes = j->layout.line_bytes / JN_STRIP;
+    uint8_t *column =
+        (uint8_t *)key_strip(j, segment, kv_head, slot) + slot % JN_STRIP * value_bytes;
+    if (value_bytes == 2) {
+        scatter(column, as_cached(j, k, s), j->size, 2);
+    } else {
+        scatter(column, as_cached(j, k, s), j->size, 4);
+    }
+    const uint8_t *values = as_cached(j, v, s);
+    for (size_t i = 0; i < j->size; i += JN_STRIP) {
+        memcpy(value_strip(j, segment, kv_head, i, slot), values + i * value_bytes,
+               j->layout.line_bytes);
+    }
+}
+
+/* The 32 codes from dimension `first` on, and their scale. */
+static const uint8_t *codes_from(const scratch *s, size_t first, uint16_t *scale)
+{
+    const jn_codes *slab = &s->codes[first / JN_SLAB];
+    *scale = jn_float_to_half(slab->narrow.scales[first % JN_SLAB / JN_STRIP]);
+    return (const uint8_t *)slab->codes + first % JN_SLAB;
+}
+
+static void store_codes(const job *j, size_t segment, size_t kv_head, size_t slot, const float *k,
+                        const float *v, scratch *s)
+{
+    const size_t at = slot % JN_STRIP;
+    jn_square *square = key_strip(j, segment, kv_head, slot);
+    j->cpu->kernels->quantize(s->codes, 1, k, j->size, JN_INPUT_NARROW);
+    for (size_t i = 0; i < j->size; i += JN_STRIP, square++) {
+        scatter((uint8_t *)square->codes + at, codes_from(s, i, &square->scales[at]), JN_STRIP, 1);
+    }
+    j->cpu->kernels->quantize(s->codes, 1, v, j->size, JN_INPUT_NARROW);
+    for (size_t i = 0; i < j->size; i += JN_STRIP) {
+        square = value_strip(j, segment, kv_head, i, slot - at);
+        memcpy(square->codes[at], codes_from(s, i, &square->scales[at]), JN_STRIP);
+    }
+}
+
 static void store_token(const job *j, size_t token, size_t kv_head, scratch *s)
 {
     const size_t segment = (j->a->n_before + token) / JN_SEGMENT_TOKENS;
     const size_t slot = (j->a->n_before + token) % JN_SEGMENT_TOKENS;
     float *k = jn_row(j->a->k, token) + kv_head * j->size;
+    float *v = jn_row(j->a->v, token) + kv_head * j->size;
     position_head(j, k, j->a->k_norm, token);
-    uint8_t *column =
-        key_strip(j, segment, kv_head, slot - slot % JN_STRIP) + slot % JN_STRIP * j->value_bytes;
-    if (j->value_bytes == 2) {
-        scatter(column, as_cached(j, k, s), j->size, 2);
-    } else {
-        scatter(column, as_cached(j, k, s), j->size, 4);
-    }
-    float *values = jn_row(j->a->v, token) + kv_head * j->size;
     if (j->a->v_norm.weights) {
-        jn_cpu_rms_norm(j->cpu, values, values, j->a->v_norm, j->size);
+        jn_cpu_rms_norm(j->cpu, v, v, j->a->v_norm, j->size);
     }
-    const uint8_t *v = as_cached(j, values, s);
-    const size_t line_bytes = JN_STRIP * j->value_bytes;
-    for (size_t i = 0; i < j->size; i += JN_STRIP) {
-        memcpy(value_strip(j, segment, kv_head, i) + slot * line_bytes, v + i * j->value_bytes,
-               line_bytes);
+    if (j->a->kv_type == JUNCO_KV_Q8) {
+        store_codes(j, segment, kv_head, slot, k, v, s);
+    } else {
+        store_floats(j, segment, kv_head, slot, k, v, s);
     }
 }
 
@@ -260,18 +312,14 @@ static block begin_block(const job *j, size_t index, scratch *s)
 static void attend_to_segment(const job *j, block b, size_t segment, scratch *s)
 {
     const jn_kernels *kernels = j->cpu->kernels;
-    void (*const multiply)(const jn_strip_product *) = j->rounds ? kernels->strip_product_rounded
-                                                       : j->value_bytes == 2
-                                                           ? kernels->strip_product_f16
-                                                           : kernels->strip_product_f32;
     const keys all = slots_in(segment, (keys){s->seen[0].first, s->seen[b.n_rows - 1].end});
     const size_t start = all.first / JN_STRIP * JN_STRIP;
     const size_t n_scores = jn_round_up(all.end, JN_STRIP) - start;
     const size_t n_rows = jn_round_up(b.n_rows, JN_TOKEN_TILE);
     for (size_t key = start; key < all.end; key += JN_STRIP) {
-        multiply(&(jn_strip_product){s->queries, j->stride, n_rows,
-                                     key_strip(j, segment, b.kv_head, key), j->size,
-                                     s->scores[0] + key, SCORE_STRIDE, s->short_queries, s->tile});
+        j->key_product(&(jn_strip_product){
+            s->queries, j->stride, n_rows, key_strip(j, segment, b.kv_head, key), j->size,
+            s->scores[0] + key, SCORE_STRIDE, s->short_queries, s->tile});
     }
     for (size_t row = 0; row < b.n_rows; row++) {
         const keys own = slots_in(segment, s->seen[row]);
@@ -288,12 +336,12 @@ static void attend_to_segment(const job *j, block b, size_t segment, scratch *s)
                              all.end - all.first);
         }
     }
+    const keys used = j->a->kv_type == JUNCO_KV_Q8 ? (keys){start, start + n_scores} : all;
     for (size_t i = 0; i < j->size; i += JN_STRIP) {
-        const uint8_t *values =
-            value_strip(j, segment, b.kv_head, i) + all.first * JN_STRIP * j->value_bytes;
-        multiply(&(jn_strip_product){s->scores[0] + all.first, SCORE_STRIDE, n_rows, values,
-                                     all.end - all.first, s->values + i, j->stride, s->short_scores,
-                                     s->tile});
+        j->value_product(&(jn_strip_product){s->scores[0] + used.first, SCORE_STRIDE, n_rows,
+                                             value_strip(j, segment, b.kv_head, i, used.first),
+                                             used.end - used.first, s->values + i, j->stride,
+                                             s->short_scores, s->tile});
     }
 }
 
@@ -378,6 +426,19 @@ static void merge_segments(const void *argument, size_t head, size_t thread)
     finish_head(j, 0, head, merged);
 }
 
+static strip_fn *product_of(const job *j, bool of_keys)
+{
+    const jn_kernels *kernels = j->cpu->kernels;
+    switch (j->a->kv_type) {
+    case JUNCO_KV_Q8:
+        return of_keys ? kernels->key_product_q8 : kernels->value_product_q8;
+    case JUNCO_KV_F32:
+        return j->rounds ? kernels->strip_product_rounded : kernels->strip_product_f32;
+    default:
+        return kernels->strip_product_f16;
+    }
+}
+
 void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention)
 {
     const jn_attention_shape *shape = attention->shape;
@@ -385,9 +446,11 @@ void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention)
              .a = attention,
              .size = shape->head_size,
              .group = shape->n_heads / shape->n_kv_heads,
-             .value_bytes = bytes_of(attention->kv_type)};
+             .layout = layout_of(shape->head_size, attention->kv_type)};
     j.rounds = attention->may_round && cpu->kernels->strip_product_rounded &&
                attention->kv_type == JUNCO_KV_F32 && j.size <= ROUNDED_HEAD_SIZE;
+    j.key_product = product_of(&j, true);
+    j.value_product = product_of(&j, false);
     j.block_rows = j.rounds ? ROUNDED_ROWS : BLOCK_ROWS;
     j.stride = jn_round_up(j.size, JN_STRIP) + PADDING;
     j.n_blocks = jn_divide_up(attention->n_tokens * j.group, j.block_rows);

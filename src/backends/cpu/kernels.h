@@ -73,6 +73,13 @@ typedef struct jn_product {
 
 typedef void jn_product_fn(const jn_product *product);
 
+/* 32 lines of a strip in the 8-bit cache. Each token has an F16 scale: among keys a token is a
+ * column, and among values a line. */
+typedef struct jn_square {
+    uint16_t scales[JN_STRIP];
+    int8_t codes[JN_STRIP][JN_STRIP];
+} jn_square;
+
 /* out[row][0..31] = a[row][0..depth-1] times a strip, which is [depth, JN_STRIP]. */
 typedef struct jn_strip_product {
     const float *a;
@@ -83,7 +90,7 @@ typedef struct jn_strip_product {
     float *out;
     size_t out_stride;
     const jn_shorts *shorts; /* the rows of `a`, which the rounded product reads in their place */
-    void *tile;              /* and its scratch, as in jn_product */
+    void *tile;              /* as in jn_product, for rounded and 8-bit products */
 } jn_strip_product;
 
 /* For each token in turn: S *= decay; e = beta (v - k S); S += k' e; out = q S. */
@@ -136,6 +143,10 @@ typedef struct jn_kernels {
     void (*to_half)(uint16_t *out, const float *x, size_t n); /* n is whole strips */
     void (*strip_product_f16)(const jn_strip_product *product);
     void (*strip_product_f32)(const jn_strip_product *product);
+    /* These take a strip of jn_square, and a row's bits do not depend on n_rows. The depth of
+     * values is whole squares, and a line whose factor in `a` is 0 may hold anything. */
+    void (*key_product_q8)(const jn_strip_product *product);
+    void (*value_product_q8)(const jn_strip_product *product);
     /* Replaces the first n_visible (at least 1) of n scores (whole strips) by exp(score - *largest)
      * and the rest by 0, and returns their sum, whose bits do not depend on n. */
     float (*exponentiate)(float *scores, size_t n_visible, size_t n, float *largest);

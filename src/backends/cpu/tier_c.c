@@ -243,6 +243,37 @@ static void strip_product_f32(const jn_strip_product *product)
     strip_product(product, JN_F32);
 }
 
+static void square_product(const jn_strip_product *p, bool of_keys)
+{
+    for (size_t row = 0; row < p->n_rows; row++) {
+        memset(p->out + row * p->out_stride, 0, JN_STRIP * sizeof *p->out);
+    }
+    for (size_t i = 0; i < p->depth; i++) {
+        const jn_square *square = (const jn_square *)p->strip + i / JN_STRIP;
+        float line[JN_STRIP];
+        for (size_t c = 0; c < JN_STRIP; c++) {
+            line[c] = (float)square->codes[i % JN_STRIP][c] *
+                      jn_half_to_float(square->scales[of_keys ? c : i % JN_STRIP]);
+        }
+        for (size_t row = 0; row < p->n_rows; row++) {
+            const float factor = p->a[row * p->a_stride + i];
+            if (of_keys || factor != 0) {
+                blend(p->out + row * p->out_stride, 1, line, factor, JN_STRIP);
+            }
+        }
+    }
+}
+
+static void key_product_q8(const jn_strip_product *product)
+{
+    square_product(product, true);
+}
+
+static void value_product_q8(const jn_strip_product *product)
+{
+    square_product(product, false);
+}
+
 static float exponentiate(float *scores, size_t n_visible, size_t n, float *largest)
 {
     *largest = -INFINITY;
@@ -311,6 +342,8 @@ const jn_kernels jn_kernels_c = {
     .to_half = to_half,
     .strip_product_f16 = strip_product_f16,
     .strip_product_f32 = strip_product_f32,
+    .key_product_q8 = key_product_q8,
+    .value_product_q8 = value_product_q8,
     .exponentiate = exponentiate,
     .multiply_flat_out = multiply_flat_out,
     .read_flat_out = read_flat_out,

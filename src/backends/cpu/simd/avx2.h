@@ -89,9 +89,10 @@ INLINE vfloat square_roots(vfloat v)
     return _mm256_sqrt_ps(v);
 }
 
-INLINE vint load_signed_bytes(const void *bytes)
+INLINE vfloat load_codes(const void *codes, size_t index)
 {
-    return (vint)_mm256_cvtepi8_epi32(_mm_loadl_epi64(bytes));
+    const void *own = (const int8_t *)codes + index * WORDS;
+    return to_floats((vint)_mm256_cvtepi8_epi32(_mm_loadl_epi64(own)));
 }
 
 INLINE void store_halves(void *out, vfloat v)

@@ -89,9 +89,10 @@ INLINE vfloat square_roots(vfloat v)
     return _mm512_sqrt_ps(v);
 }
 
-INLINE vint load_signed_bytes(const void *bytes)
+INLINE vfloat load_codes(const void *codes, size_t index)
 {
-    return (vint)_mm512_cvtepi8_epi32(_mm_loadu_si128(bytes));
+    const void *own = (const int8_t *)codes + index * WORDS;
+    return to_floats((vint)_mm512_cvtepi8_epi32(_mm_loadu_si128(own)));
 }
 
 INLINE void store_halves(void *out, vfloat v)

@@ -87,6 +87,15 @@ INLINE vfloat load_bfloats(const void *bytes)
     return (vfloat)vshll_n_u16(vreinterpret_u16_u8(vld1_u8(bytes)), 16);
 }
 
+/* The floats that make vector `index` of a run of signed bytes, which is whole lanes long. Here
+ * each byte goes to the top of a word, and the conversion shifts it down for nothing. */
+INLINE vfloat load_codes(const void *codes, size_t index)
+{
+    const vuint tops = ((vuint){0, 1, 2, 3} + (uint32_t)(index % 4 * WORDS)) << 24 | 0x808080;
+    const vint lane = load_bytes((const int8_t *)codes + index / 4 * VECTOR_BYTES);
+    return vcvtq_n_f32_s32(look_up(lane, (vint)tops), 24);
+}
+
 INLINE void store_halves(void *out, vfloat v)
 {
     vst1_u8(out, vreinterpret_u8_f16(vcvt_f16_f32(v)));

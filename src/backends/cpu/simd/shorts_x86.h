@@ -41,7 +41,7 @@ INLINE vfloat slab_vector(jn_type type, const uint8_t *slab, size_t index)
         return load_as(type, slab + index * WORDS * value_bytes(type));
     }
     const uint8_t *block = slab + bytes_of_values(type, index * WORDS);
-    return to_floats(load_signed_bytes(block + 2 + index * WORDS % 32)) *
+    return load_codes(block + 2, index % (32 / WORDS)) *
            halves_of_words(splat_word_at(block), false);
 }
 

@@ -7,6 +7,7 @@
 #include "backends/cpu/simd/elementwise.h"
 #include "backends/cpu/simd/floats.h"
 #include "backends/cpu/simd/quantize.h"
+#include "backends/cpu/simd/squares.h"
 #include "backends/cpu/simd/tiled.h"
 #ifdef ROUNDED_TYPES
 #include "backends/cpu/simd/rounded.h"
@@ -110,6 +111,8 @@ const jn_kernels TIER_TABLE = {
     .to_half = to_half,
     .strip_product_f16 = strip_product_f16,
     .strip_product_f32 = strip_product_f32,
+    .key_product_q8 = key_product_q8,
+    .value_product_q8 = value_product_q8,
     .exponentiate = exponentiate,
     .multiply_flat_out = multiply_flat_out,
     .read_flat_out = read_flat_out,
