@@ -377,7 +377,7 @@ JUNCO_API void junco_conversation_options_init(junco_conversation_options *optio
                                                size_t struct_size);
 
 /* Conversations of one engine may run on different threads; they take turns with its cores, and
- * share its budget. A context_tokens that the budget could never hold is JUNCO_ERR_MEMORY. */
+ * share its budget. A context that the budget could not hold when full is JUNCO_ERR_MEMORY. */
 JUNCO_API junco_status junco_conversation_create(junco_conversation **out, junco_engine *engine,
                                                  const junco_conversation_options *options,
                                                  junco_error *error);
@@ -419,8 +419,8 @@ JUNCO_API void junco_plan_options_init(junco_plan_options *options, size_t struc
 typedef struct junco_plan {
     uint64_t budget_bytes;
     uint64_t smallest_budget_bytes; /* with which all of this would run */
-    /* The sum of the next five, with the encoders left out of the sum where they take the weights'
-     * place only while they run. */
+    /* The sum of the next five, or the budget if that is less or weights are streamed: they fill it
+     * to within one matrix, and make way for an encoder while it runs. */
     uint64_t peak_rss_bytes;
     uint64_t resident_weight_bytes;
     uint64_t cache_bytes;   /* keys, values, recurrent state and their copies */
@@ -616,7 +616,8 @@ JUNCO_API void junco_prefill_options_init(junco_prefill_options *options, size_t
 
 /* Runs the model over `tokens` and appends them to the cache; the history is left alone. After
  * JUNCO_ERR_CONTEXT_FULL or an id outside the vocabulary nothing has changed. After
- * JUNCO_ERR_CANCELLED or another failure the cache holds the chunks that were finished. */
+ * JUNCO_ERR_CANCELLED or another failure the cache holds the chunks that were finished, or while
+ * weights are streamed, the spans of up to 2048 tokens. */
 JUNCO_API junco_status junco_conversation_prefill(junco_conversation *conversation,
                                                   const junco_token *tokens, size_t n_tokens,
                                                   const junco_prefill_options *options,

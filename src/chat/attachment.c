@@ -3,13 +3,12 @@
 
 #include "base/error.h"
 #include "chat/options.h"
+#include "generate/medium.h"
 
 #include <math.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
-
-enum { DEFAULT_IMAGE_TOKENS = 280 };
 
 /* Makes room for one more, and starts it without counting it. */
 static junco_status begin(junco_message *message, uint32_t encoder, jn_attachment **out,
@@ -63,12 +62,7 @@ static junco_status check_image(const junco_image *image, junco_error *error)
                        "the image's stride of %zu bytes is shorter than a row; count it in bytes",
                        image->stride_bytes);
     }
-    if (image->max_tokens && (image->max_tokens < JUNCO_MIN_IMAGE_TOKENS ||
-                              image->max_tokens > JUNCO_MAX_IMAGE_TOKENS)) {
-        return jn_fail(error, JUNCO_ERR_ARGUMENT, "an image cannot take %zu tokens; give %d to %d",
-                       image->max_tokens, JUNCO_MIN_IMAGE_TOKENS, JUNCO_MAX_IMAGE_TOKENS);
-    }
-    return JUNCO_OK;
+    return jn_check_image_tokens(image->max_tokens, error);
 }
 
 static void copy_over_white(uint8_t *rgb, const uint8_t *rgba, size_t n_pixels)
@@ -91,7 +85,7 @@ junco_status junco_message_add_image(junco_message *message, const junco_image *
     JN_TRY(check_image(&given, error));
     jn_attachment *a = NULL;
     JN_TRY(begin(message, JUNCO_ENCODER_VISION, &a, error));
-    a->max_tokens = given.max_tokens ? given.max_tokens : DEFAULT_IMAGE_TOKENS;
+    a->max_tokens = given.max_tokens ? given.max_tokens : JN_DEFAULT_IMAGE_TOKENS;
     a->picture = (jn_picture){malloc(given.width * given.height * 3), given.width, given.height};
     if (!a->picture.rgb) {
         return jn_fail_memory(error, "the image");

@@ -3,27 +3,21 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "chat/options.h"
+#include "chat/plan.h"
 
 #include <stdlib.h>
-
-enum { DEFAULT_CONTEXT_TOKENS = 8192 };
 
 static junco_status set_up(junco_conversation *c, const junco_conversation_options *given,
                            junco_error *error)
 {
     junco_conversation_options o;
-    junco_conversation_options_init(&o, sizeof o);
-    JN_TRY(jn_options_take(&o, sizeof o, given, "junco_conversation_options", error));
-    JN_TRY(jn_flags_check(o.flags, JUNCO_CONVERSATION_SINGLE_TURN, error));
-    if (o.context_tokens > JUNCO_MAX_CONTEXT_TOKENS || o.chunk_tokens > JUNCO_MAX_CHUNK_TOKENS) {
-        return jn_fail(error, JUNCO_ERR_LIMIT,
-                       "a context may have at most %d tokens, and a chunk %d; use fewer",
-                       JUNCO_MAX_CONTEXT_TOKENS, JUNCO_MAX_CHUNK_TOKENS);
-    }
-    if (o.kv_type != JUNCO_KV_F16 && o.kv_type != JUNCO_KV_F32) {
-        return jn_fail(error, JUNCO_ERR_ARGUMENT, "%d is not a cache type; use a JUNCO_KV_ value",
-                       (int)o.kv_type);
-    }
+    jn_sequence_options sequence;
+    jn_runtime *runtime = c->engine->runtime;
+    JN_TRY(jn_conversation_settings(c->engine, given, &o, &sequence, error));
+    JN_TRY(jn_plan_check(c->engine, jn_runtime_firm_limit(runtime), &o, error));
+    JN_TRY(jn_runtime_claim(runtime, &c->claimed_bytes,
+                            jn_conversation_overhead(c->engine, &sequence), error));
+    c->history.runtime = runtime;
     c->history.encoders = c->engine->encoders;
     c->history.embedding_length = c->engine->bundle.info.embedding_length;
     if (o.system_prompt) {
@@ -32,11 +26,7 @@ static junco_status set_up(junco_conversation *c, const junco_conversation_optio
     }
     c->n_kept = c->history.count;
     c->single_turn = o.flags & JUNCO_CONVERSATION_SINGLE_TURN;
-    const size_t trained = c->engine->bundle.info.trained_context_tokens;
-    const size_t usual = jn_min(DEFAULT_CONTEXT_TOKENS, trained ? trained : SIZE_MAX);
-    const jn_sequence_options sequence = {o.context_tokens ? o.context_tokens : usual,
-                                          o.chunk_tokens, o.kv_type};
-    return jn_cache_init(&c->cache, c->engine->runtime, c->engine->bundle.model, &sequence, error);
+    return jn_cache_init(&c->cache, runtime, c->engine->bundle.model, &sequence, error);
 }
 
 junco_status junco_conversation_create(junco_conversation **out, junco_engine *engine,
@@ -68,6 +58,7 @@ void junco_conversation_close(junco_conversation *conversation)
     if (conversation && atomic_fetch_sub(&conversation->n_users, 1) == 1) {
         jn_cache_free(&conversation->cache);
         jn_history_free(&conversation->history);
+        jn_runtime_yield(conversation->engine->runtime, &conversation->claimed_bytes, 0);
         junco_engine_close(conversation->engine);
         free(conversation);
     }

@@ -12,7 +12,8 @@ struct junco_conversation {
     junco_engine *engine;
     jn_cache cache;
     jn_history history;
-    size_t n_kept; /* the messages that a reset keeps */
+    size_t n_kept;          /* the messages that a reset keeps */
+    uint64_t claimed_bytes; /* for its overhead */
     bool single_turn;
     bool is_busy; /* with a reply or a prefill */
 };

@@ -2,11 +2,13 @@
 
 #include "base/error.h"
 #include "chat/options.h"
+#include "chat/plan.h"
 #include "platform/clock.h"
-#include "platform/memory.h"
 #include "runtime/sequence.h"
 
 #include <stdlib.h>
+
+enum { PROGRAM_BYTES = 12 << 20 }; /* code, stacks and the C library */
 
 const char *junco_version(void)
 {
@@ -34,27 +36,45 @@ static junco_status open_source(jn_gguf **out, source from, junco_error *error)
                        : jn_gguf_open_fd(out, from.fd, from.offset, from.length, error);
 }
 
+static junco_status start_runtime(junco_engine *engine, const junco_engine_options *o,
+                                  junco_error *error)
+{
+    const jn_bundle *b = &engine->bundle;
+    const jn_read_options reads = {o->flags & JUNCO_ENGINE_NO_DIRECT_IO, o->max_read_bytes_per_s};
+    JN_TRY(jn_runtime_create(&engine->runtime, o->n_threads, o->cpu_tier, error));
+    JN_TRY(jn_runtime_adopt(engine->runtime, b->model, reads,
+                            PROGRAM_BYTES + jn_tokenizer_describe(b->tokenizer)->index_bytes,
+                            error));
+    JN_TRY(jn_encoders_create(&engine->encoders, engine->runtime, b->model, error));
+    jn_runtime_set_sustained(engine->runtime, o->flags & JUNCO_ENGINE_SUSTAINED);
+    engine->info.cpu_tier = jn_runtime_tier(engine->runtime);
+    engine->info.n_threads = jn_runtime_n_threads(engine->runtime);
+    const junco_status status = jn_runtime_set_memory(engine->runtime, o->memory_bytes, error);
+    if (status != JUNCO_OK &&
+        o->memory_bytes) { /* what a conversation needs is the useful figure */
+        JN_TRY(jn_plan_check(engine, o->memory_bytes, NULL, error));
+    }
+    return status;
+}
+
 static junco_status load(junco_engine *engine, source from, const junco_engine_options *given,
                          junco_error *error)
 {
-    const double start = jn_clock_seconds();
+    engine->open_time = jn_clock_seconds();
     junco_engine_options options;
     junco_engine_options_init(&options, sizeof options);
     JN_TRY(jn_options_take(&options, sizeof options, given, "junco_engine_options", error));
-    JN_TRY(jn_flags_check(options.flags, JUNCO_ENGINE_TOKENIZER_ONLY, error));
+    JN_TRY(jn_flags_check(
+        options.flags,
+        JUNCO_ENGINE_TOKENIZER_ONLY | JUNCO_ENGINE_SUSTAINED | JUNCO_ENGINE_NO_DIRECT_IO, error));
     const bool with_model = !(options.flags & JUNCO_ENGINE_TOKENIZER_ONLY);
 
     JN_TRY(open_source(&engine->bundle.gguf, from, error));
     JN_TRY(jn_bundle_load(&engine->bundle, with_model, error));
     engine->info = (junco_engine_info){.device = "cpu", .cpu_tier = ""};
-    if (with_model) {
-        JN_TRY(jn_runtime_create(&engine->runtime, options.n_threads, options.cpu_tier, error));
-        JN_TRY(jn_encoders_create(&engine->encoders, engine->bundle.model, error));
-        engine->info.cpu_tier = jn_runtime_tier(engine->runtime);
-        engine->info.n_threads = jn_runtime_n_threads(engine->runtime);
-    }
+    JN_TRY(with_model ? start_runtime(engine, &options, error) : JUNCO_OK);
     jn_engine_sample_memory(engine);
-    engine->info.load_seconds = jn_clock_seconds() - start;
+    engine->info.load_seconds = jn_clock_seconds() - engine->open_time;
     return JUNCO_OK;
 }
 
@@ -175,40 +195,6 @@ junco_status jn_engine_require_model(const junco_engine *engine, junco_error *er
                            : jn_fail(error, JUNCO_ERR_ARGUMENT,
                                      "the engine has only a tokenizer; open it without "
                                      "JUNCO_ENGINE_TOKENIZER_ONLY");
-}
-
-junco_status junco_engine_measure(junco_engine *engine, junco_machine_limits *limits,
-                                  size_t struct_size, junco_error *error)
-{
-    JN_REQUIRE(engine, error);
-    JN_REQUIRE(limits, error);
-    JN_TRY(jn_engine_require_model(engine, error));
-    junco_machine_limits measured;
-    JN_TRY(jn_runtime_measure(engine->runtime, &measured, error));
-    jn_struct_give(limits, struct_size, &measured, sizeof measured);
-    return JUNCO_OK;
-}
-
-junco_status junco_engine_memory(junco_engine *engine, junco_memory_usage *usage,
-                                 size_t struct_size, junco_error *error)
-{
-    JN_REQUIRE(engine, error);
-    JN_REQUIRE(usage, error);
-    junco_memory_usage now;
-    JN_TRY(jn_memory_read(&now, error));
-    uint64_t peak = atomic_load(&engine->peak_anon_bytes);
-    while (peak < now.anon_bytes &&
-           !atomic_compare_exchange_weak(&engine->peak_anon_bytes, &peak, now.anon_bytes)) {
-    }
-    now.peak_anon_bytes = peak > now.anon_bytes ? peak : now.anon_bytes;
-    jn_struct_give(usage, struct_size, &now, sizeof now);
-    return JUNCO_OK;
-}
-
-void jn_engine_sample_memory(junco_engine *engine)
-{
-    junco_memory_usage usage;
-    (void)junco_engine_memory(engine, &usage, sizeof usage, NULL);
 }
 
 junco_status junco_engine_tokenize(const junco_engine *engine, const char *text, size_t size,

@@ -15,6 +15,7 @@ struct junco_engine {
     jn_runtime *runtime;   /* NULL with JUNCO_ENGINE_TOKENIZER_ONLY */
     jn_encoders *encoders; /* likewise */
     junco_engine_info info;
+    double open_time;
 };
 
 /* Updates peak_anon_bytes, where the system tells the figure. */

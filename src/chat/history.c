@@ -20,11 +20,35 @@ junco_status jn_history_add_text(jn_history *history, junco_role role, const cha
     return JUNCO_OK;
 }
 
+static uint64_t count_media_bytes(const jn_history *h)
+{
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < h->n_kept; i++) {
+        const jn_medium *m = &h->exhibits[i].medium;
+        bytes += m->picture.rgb ? jn_picture_bytes(m->n_tokens, m->width)
+                                : jn_clip_bytes(m->n_samples, m->width);
+    }
+    return bytes;
+}
+
+static void free_spares(jn_history *h)
+{
+    while (h->n_kept > h->n_exhibits) {
+        jn_medium_free(&h->exhibits[--h->n_kept].medium);
+    }
+}
+
 void jn_history_tidy(jn_history *history)
 {
-    while (history->n_kept > history->n_exhibits) {
-        jn_medium_free(&history->exhibits[--history->n_kept].medium);
-    }
+    free_spares(history);
+    jn_runtime_yield(history->runtime, &history->claimed_bytes, count_media_bytes(history));
+}
+
+/* Claims room for the exhibit to grow by so much. */
+static junco_status make_room(jn_history *h, uint64_t more_bytes, junco_error *error)
+{
+    return jn_runtime_claim(h->runtime, &h->claimed_bytes, count_media_bytes(h) + more_bytes,
+                            error);
 }
 
 /* The last turn's next exhibit: the one that was made from this before, if the end of that was not
@@ -34,7 +58,7 @@ static jn_exhibit *next_exhibit(jn_history *h, const jn_attachment *a, size_t pi
     jn_exhibit *e = h->n_kept > h->n_exhibits ? &h->exhibits[h->n_exhibits] : NULL;
     if (!e || e->attachment != a->id || e->piece != piece ||
         (e->n_at_end && e->n_at_end != a->n_samples)) {
-        jn_history_tidy(h);
+        free_spares(h);
         e = jn_grow(h->exhibits, &h->exhibit_capacity, h->n_exhibits + 1, sizeof *e);
         if (!e) {
             return NULL;
@@ -55,8 +79,12 @@ static jn_exhibit *next_exhibit(jn_history *h, const jn_attachment *a, size_t pi
 static junco_status add_image(jn_history *h, const jn_attachment *a, junco_error *error)
 {
     jn_exhibit *e = next_exhibit(h, a, 0);
-    return e && (e->medium.is_whole ||
-                 jn_medium_set_picture(&e->medium, &a->picture, a->max_tokens))
+    if (e && e->medium.is_whole) {
+        return JUNCO_OK;
+    }
+    /* Scaling takes at most about as much again as its result. */
+    JN_TRY(make_room(h, 2 * jn_picture_bytes(a->max_tokens, h->embedding_length), error));
+    return e && jn_medium_set_picture(&e->medium, &a->picture, a->max_tokens)
                ? JUNCO_OK
                : jn_fail_memory(error, "the image");
 }
@@ -75,6 +103,8 @@ static junco_status add_clip(jn_history *h, const jn_attachment *a, bool is_whol
          first += JN_PIECE_SAMPLES) {
         const size_t n = jn_min(n_samples - first, JN_PIECE_SAMPLES);
         jn_exhibit *e = next_exhibit(h, a, first / JN_PIECE_SAMPLES);
+        JN_TRY(e && !e->medium.is_whole ? make_room(h, jn_clip_bytes(n, h->embedding_length), error)
+                                        : JUNCO_OK);
         if (!e || !(e->medium.is_whole || jn_medium_extend(&e->medium, &signal, first, n,
                                                            is_whole || n == JN_PIECE_SAMPLES))) {
             return jn_fail_memory(error, "the clip");
@@ -88,7 +118,7 @@ static junco_status add_clip(jn_history *h, const jn_attachment *a, bool is_whol
 static junco_status add_attachment(jn_history *h, const jn_attachment *a, bool is_whole,
                                    junco_error *error)
 {
-    JN_TRY(jn_encoders_take(h->encoders, a->encoder, &(const jn_model *){NULL}, error));
+    JN_TRY(jn_encoders_take(h->encoders, a->encoder, false, &(const jn_model *){NULL}, error));
     jn_encoders_give_back(h->encoders, a->encoder);
     return a->encoder == JUNCO_ENCODER_VISION ? add_image(h, a, error)
                                               : add_clip(h, a, is_whole, error);

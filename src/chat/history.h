@@ -22,8 +22,9 @@ typedef struct jn_exhibit {
     size_t n_at_end; /* the clip's samples when it was taken as ended, or else 0 */
 } jn_exhibit;
 
-/* Start from a zeroed struct with the first two fields set. */
+/* Start from a zeroed struct with the first three fields set. */
 typedef struct jn_history {
+    jn_runtime *runtime;
     jn_encoders *encoders;
     size_t embedding_length;
     jn_turn *items;
@@ -36,6 +37,7 @@ typedef struct jn_history {
     size_t n_kept; /* those and the ones behind them */
     size_t exhibit_capacity;
     uint32_t n_keys;
+    uint64_t claimed_bytes; /* for the media */
 } jn_history;
 
 /* Adds a turn with a checked copy of `text`, or changes nothing. */

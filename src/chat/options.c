@@ -50,6 +50,15 @@ junco_status jn_flags_check(uint64_t flags, uint64_t known, junco_error *error)
     return JUNCO_OK;
 }
 
+junco_status jn_check_image_tokens(size_t n_tokens, junco_error *error)
+{
+    if (n_tokens && (n_tokens < JUNCO_MIN_IMAGE_TOKENS || n_tokens > JUNCO_MAX_IMAGE_TOKENS)) {
+        return jn_fail(error, JUNCO_ERR_ARGUMENT, "an image cannot take %zu tokens; give %d to %d",
+                       n_tokens, JUNCO_MIN_IMAGE_TOKENS, JUNCO_MAX_IMAGE_TOKENS);
+    }
+    return JUNCO_OK;
+}
+
 void junco_engine_options_init(junco_engine_options *options, size_t struct_size)
 {
     const junco_engine_options defaults = {.struct_size = struct_size};
@@ -65,6 +74,12 @@ void junco_conversation_options_init(junco_conversation_options *options, size_t
 void junco_prefill_options_init(junco_prefill_options *options, size_t struct_size)
 {
     const junco_prefill_options defaults = {.struct_size = struct_size, .n_logits = 1};
+    jn_struct_give(options, struct_size, &defaults, sizeof defaults);
+}
+
+void junco_plan_options_init(junco_plan_options *options, size_t struct_size)
+{
+    const junco_plan_options defaults = {.struct_size = struct_size, .prompt_tokens = 512};
     jn_struct_give(options, struct_size, &defaults, sizeof defaults);
 }
 

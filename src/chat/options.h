@@ -16,6 +16,9 @@ junco_status jn_options_take(void *options, size_t size, const void *given, cons
 /* Refuses `flags` if it has bits outside `known`. */
 junco_status jn_flags_check(uint64_t flags, uint64_t known, junco_error *error);
 
+/* 0 stands for the default. */
+junco_status jn_check_image_tokens(size_t n_tokens, junco_error *error);
+
 #define JN_REQUIRE(pointer, error)                                                                 \
     do {                                                                                           \
         if (!(pointer)) {                                                                          \

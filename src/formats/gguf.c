@@ -10,14 +10,6 @@
 
 enum { MAX_PARTS = 1000 };
 
-struct jn_gguf {
-    jn_gguf_part *parts; /* the first has the model's metadata */
-    size_t n_parts;
-    jn_gguf_tensor *tensors; /* of all parts */
-    size_t n_tensors;
-    size_t *tensors_by_name;
-};
-
 /* What one file says about the set that it belongs to. */
 typedef struct split {
     int64_t index; /* from 0 */
@@ -294,37 +286,4 @@ const jn_gguf_value *jn_gguf_find_value(const jn_gguf *gguf, const char *key)
 const jn_gguf_tensor *jn_gguf_find_tensor(const jn_gguf *gguf, const char *name)
 {
     return jn_named_find(named_tensors(gguf), gguf->tensors_by_name, name);
-}
-
-junco_status jn_gguf_read(const jn_gguf *gguf, const jn_gguf_tensor *tensor, size_t offset,
-                          size_t size, void *out, junco_error *error)
-{
-    if (offset > tensor->size_bytes || size > tensor->size_bytes - offset) {
-        return jn_fail(error, JUNCO_ERR_ARGUMENT,
-                       "cannot read %zu bytes at %zu of tensor '%.*s', which has %zu", size, offset,
-                       JN_STR_ARGS(tensor->name), tensor->size_bytes);
-    }
-    const jn_file *file = &gguf->parts[tensor->part].file;
-    if (file->is_open) {
-        return jn_file_read(file, tensor->file_offset + offset, size, out, error);
-    }
-    memcpy(out, tensor->data + offset, size);
-    return JUNCO_OK;
-}
-
-void jn_gguf_will_read(const jn_gguf *gguf, const jn_gguf_tensor *tensor, size_t offset,
-                       size_t size)
-{
-    const jn_file *file = &gguf->parts[tensor->part].file;
-    if (file->is_open) {
-        jn_file_will_read(file, tensor->file_offset + offset, size);
-    }
-}
-
-void jn_gguf_drop(const jn_gguf *gguf, const jn_gguf_tensor *tensor)
-{
-    const jn_mapping *mapping = &gguf->parts[tensor->part].mapping;
-    if (mapping->pages) {
-        jn_file_drop(mapping, tensor->data, tensor->size_bytes);
-    }
 }

@@ -6,6 +6,7 @@
 #include "base/str.h"
 #include "formats/tensor_type.h"
 #include "junco.h"
+#include "platform/file.h"
 
 typedef struct jn_gguf jn_gguf;
 
@@ -80,6 +81,18 @@ void jn_gguf_will_read(const jn_gguf *gguf, const jn_gguf_tensor *tensor, size_t
 
 /* Gives back the memory that a mapped tensor takes, until it is next used. */
 void jn_gguf_drop(const jn_gguf *gguf, const jn_gguf_tensor *tensor);
+
+/* One of its files, or NULL if it is the caller's memory. */
+const jn_file *jn_gguf_file(const jn_gguf *gguf, uint32_t part);
+
+/* What lies before the tensors in its files, and so is resident after opening. */
+uint64_t jn_gguf_header_bytes(const jn_gguf *gguf);
+
+/* For files only. After the first, a tensor's bytes may be touched only from their admission, which
+ * can fail, until their eviction, which frees their memory in the page cache too. */
+void jn_gguf_fence(const jn_gguf *gguf);
+bool jn_gguf_admit(const jn_gguf *gguf, const jn_gguf_tensor *tensor, size_t offset, size_t size);
+void jn_gguf_evict(const jn_gguf *gguf, const jn_gguf_tensor *tensor, size_t offset, size_t size);
 
 /* Element `index` (below `count`). False if the kind is another, or the value does not fit.
  * The first takes integers of any width and booleans, the second floats and integers. */

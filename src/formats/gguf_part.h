@@ -23,6 +23,14 @@ typedef struct jn_gguf_part {
     size_t n_tensors;
 } jn_gguf_part;
 
+struct jn_gguf {
+    jn_gguf_part *parts; /* the first has the model's metadata */
+    size_t n_parts;
+    jn_gguf_tensor *tensors; /* of all parts */
+    size_t n_tensors;
+    size_t *tensors_by_name;
+};
+
 /* Checks the bytes at `data` and fills in the fields from `values` on. */
 junco_status jn_gguf_part_parse(jn_gguf_part *part, junco_error *error);
 

@@ -28,6 +28,7 @@ junco_status jn_cache_feed(jn_cache *cache, const jn_feed *feed, junco_error *er
     }
     const junco_status status = jn_sequence_feed(cache->sequence, feed, error);
     cache->tokens.count = jn_sequence_length(cache->sequence);
+    cache->n_saved = cache->n_saved <= cache->tokens.count ? cache->n_saved : 0;
     return status;
 }
 

@@ -1,6 +1,7 @@
 #include "generate/encoders.h"
 
 #include "base/error.h"
+#include "base/sizes.h"
 #include "models/load.h"
 #include "models/mmproj.h"
 #include "platform/thread.h"
@@ -11,9 +12,11 @@ typedef struct slot {
     jn_model *model;
     size_t n_users;
     bool is_released;
+    uint64_t claimed_bytes;
 } slot;
 
 struct jn_encoders {
+    jn_runtime *runtime;
     const jn_model *text;
     jn_lock *lock; /* over the rest */
     jn_gguf *mmproj;
@@ -21,7 +24,8 @@ struct jn_encoders {
     slot slots[JUNCO_ENCODER_AUDIO + 1];
 };
 
-junco_status jn_encoders_create(jn_encoders **out, const jn_model *text, junco_error *error)
+junco_status jn_encoders_create(jn_encoders **out, jn_runtime *runtime, const jn_model *text,
+                                junco_error *error)
 {
     jn_lock *lock = jn_lock_create();
     *out = lock ? calloc(1, sizeof **out) : NULL;
@@ -29,7 +33,7 @@ junco_status jn_encoders_create(jn_encoders **out, const jn_model *text, junco_e
         jn_lock_destroy(lock);
         return jn_fail_memory(error, "the engine");
     }
-    **out = (jn_encoders){.text = text, .lock = lock};
+    **out = (jn_encoders){.runtime = runtime, .text = text, .lock = lock};
     return JUNCO_OK;
 }
 
@@ -98,26 +102,57 @@ static junco_status load(jn_encoders *e, uint32_t encoder, junco_error *error)
     return jn_mmproj_load(&e->slots[encoder].model, e->mmproj, encoder, e->text, error);
 }
 
-junco_status jn_encoders_take(jn_encoders *encoders, uint32_t encoder, const jn_model **out,
-                              junco_error *error)
-{
-    slot *s = &encoders->slots[encoder];
-    jn_lock_acquire(encoders->lock);
-    const junco_status status = s->model ? JUNCO_OK : load(encoders, encoder, error);
-    s->n_users += status == JUNCO_OK;
-    *out = s->model;
-    jn_lock_release(encoders->lock);
-    return status;
-}
-
 static void unload_if_due(jn_encoders *e, uint32_t encoder)
 {
     slot *s = &e->slots[encoder];
     if (s->is_released && s->n_users == 0) {
         jn_model_destroy(s->model);
         jn_mmproj_drop(e->mmproj, encoder);
+        jn_runtime_yield(e->runtime, &s->claimed_bytes, 0);
         *s = (slot){0};
     }
+}
+
+static void release(jn_encoders *e, uint32_t which)
+{
+    for (uint32_t i = JUNCO_ENCODER_VISION; i <= JUNCO_ENCODER_AUDIO; i++) {
+        if ((which & i) && e->slots[i].model) {
+            e->slots[i].is_released = true;
+            unload_if_due(e, i);
+        }
+    }
+}
+
+uint64_t jn_encoder_weight_bytes(const jn_model *encoder)
+{
+    /* Touching its tensors brings in their neighbours, up to a huge page at each of a few ends. */
+    const uint64_t bytes = jn_model_describe(encoder)->decode_bytes;
+    return bytes + jn_smaller(bytes, 12 << 20);
+}
+
+/* Where memory is short, the other encoder makes way. */
+static junco_status claim(jn_encoders *e, uint32_t encoder, junco_error *error)
+{
+    slot *s = &e->slots[encoder];
+    const uint64_t bytes = jn_encoder_weight_bytes(s->model);
+    if (jn_runtime_claim(e->runtime, &s->claimed_bytes, bytes, NULL) != JUNCO_OK ||
+        jn_runtime_streams(e->runtime)) {
+        release(e, ~encoder);
+    }
+    return jn_runtime_claim(e->runtime, &s->claimed_bytes, bytes, error);
+}
+
+junco_status jn_encoders_take(jn_encoders *encoders, uint32_t encoder, bool will_run,
+                              const jn_model **out, junco_error *error)
+{
+    slot *s = &encoders->slots[encoder];
+    jn_lock_acquire(encoders->lock);
+    junco_status status = s->model ? JUNCO_OK : load(encoders, encoder, error);
+    status = status == JUNCO_OK && will_run ? claim(encoders, encoder, error) : status;
+    s->n_users += status == JUNCO_OK;
+    *out = status == JUNCO_OK ? s->model : NULL;
+    jn_lock_release(encoders->lock);
+    return status;
 }
 
 void jn_encoders_give_back(jn_encoders *encoders, uint32_t encoder)
@@ -131,11 +166,6 @@ void jn_encoders_give_back(jn_encoders *encoders, uint32_t encoder)
 void jn_encoders_release(jn_encoders *encoders, uint32_t which)
 {
     jn_lock_acquire(encoders->lock);
-    for (uint32_t i = JUNCO_ENCODER_VISION; i <= JUNCO_ENCODER_AUDIO; i++) {
-        if ((which & i) && encoders->slots[i].model) {
-            encoders->slots[i].is_released = true;
-            unload_if_due(encoders, i);
-        }
-    }
+    release(encoders, which);
     jn_lock_release(encoders->lock);
 }

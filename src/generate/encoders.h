@@ -4,12 +4,13 @@
 #define JN_GENERATE_ENCODERS_H
 
 #include "formats/gguf.h"
-#include "runtime/model_info.h"
+#include "runtime/runtime.h"
 
 typedef struct jn_encoders jn_encoders;
 
-/* `text` must outlive the result. */
-junco_status jn_encoders_create(jn_encoders **out, const jn_model *text, junco_error *error);
+/* Both arguments must outlive the result. */
+junco_status jn_encoders_create(jn_encoders **out, jn_runtime *runtime, const jn_model *text,
+                                junco_error *error);
 void jn_encoders_destroy(jn_encoders *encoders);
 
 /* Refuses a text model whose family has no encoders that junco runs. */
@@ -21,9 +22,12 @@ junco_status jn_encoders_attach(jn_encoders *encoders, jn_gguf *mmproj, junco_er
 /* The encoders that the file has, or only those of them that are loaded. */
 uint32_t jn_encoders_list(jn_encoders *encoders, bool only_loaded);
 
+/* What an encoder's weights take of the budget from when it first runs. */
+uint64_t jn_encoder_weight_bytes(const jn_model *encoder);
+
 /* Loads the encoder if need be, and keeps it until it is given back. */
-junco_status jn_encoders_take(jn_encoders *encoders, uint32_t encoder, const jn_model **out,
-                              junco_error *error);
+junco_status jn_encoders_take(jn_encoders *encoders, uint32_t encoder, bool will_run,
+                              const jn_model **out, junco_error *error);
 void jn_encoders_give_back(jn_encoders *encoders, uint32_t encoder);
 
 /* Unloads each of those named as soon as nobody has it. */

@@ -62,11 +62,15 @@ static junco_status read_chunk(jn_generation *g, junco_error *error)
 {
     const double start = jn_clock_seconds();
     const size_t n_read = g->cache->tokens.count;
+    /* A clip that is still growing will need its encoder again at once. */
+    if (!g->is_partial && jn_runtime_streams(g->runtime)) {
+        jn_encoders_release(g->encoders, UINT32_MAX);
+    }
     if (g->n_to_save == n_read && g->cache->n_saved != n_read && n_read > 0) {
         JN_TRY(jn_cache_save(g->cache, error));
     }
     const size_t n_left = (n_read < g->n_to_save ? g->n_to_save : g->prompt.tokens.count) - n_read;
-    const size_t n_chunk = jn_sequence_chunk_tokens(g->cache->sequence);
+    const size_t n_chunk = jn_sequence_span_tokens(g->cache->sequence);
     const size_t n = n_left < n_chunk ? n_left : n_chunk;
     const jn_feed feed = {.tokens = g->prompt.tokens.items + n_read,
                           .embeddings = g->prompt.embeddings ? g->prompt.embeddings + n_read : NULL,

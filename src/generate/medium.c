@@ -11,6 +11,17 @@ enum { TOKEN_FRAMES = 4, TOKEN_SIDE = JN_TOKEN_PATCHES * JN_PATCH_SIDE };
 
 _Static_assert(JN_SUBSAMPLE_INPUTS == 3 * 3 * JN_MEL_BINS, "a token's input is nine frames");
 
+uint64_t jn_picture_bytes(size_t n_tokens, size_t width)
+{
+    return (uint64_t)n_tokens * ((size_t)3 * TOKEN_SIDE * TOKEN_SIDE + width * sizeof(float));
+}
+
+uint64_t jn_clip_bytes(size_t n_samples, size_t width)
+{
+    const size_t n_tokens = jn_divide_up(jn_mel_count(n_samples), TOKEN_FRAMES);
+    return (n_samples + (uint64_t)n_tokens * width) * sizeof(float);
+}
+
 static bool resize_floats(float **floats, size_t count)
 {
     float *resized = realloc(*floats, jn_max(count, 1) * sizeof *resized);
@@ -81,7 +92,7 @@ junco_status jn_medium_encode(jn_medium *medium, jn_encoders *encoders, jn_runti
                               const atomic_bool *cancel, junco_error *error)
 {
     jn_encoding encoding = {runtime, NULL, fill_frames, medium, medium->embeddings, cancel};
-    JN_TRY(jn_encoders_take(encoders, medium->encoder, &encoding.model, error));
+    JN_TRY(jn_encoders_take(encoders, medium->encoder, true, &encoding.model, error));
     junco_status status = JUNCO_OK;
     if (medium->encoder == JUNCO_ENCODER_VISION) {
         encoding.fill = fill_patch;

@@ -7,7 +7,7 @@
 #include "media/resample.h"
 #include "runtime/encoder.h"
 
-enum { JN_PIECE_SAMPLES = 30 * JN_AUDIO_RATE };
+enum { JN_PIECE_SAMPLES = 30 * JN_AUDIO_RATE, JN_DEFAULT_IMAGE_TOKENS = 280 };
 
 /* Start from a zeroed struct with the first two fields set. */
 typedef struct jn_medium {
@@ -21,6 +21,10 @@ typedef struct jn_medium {
     float *embeddings; /* [n_tokens, width], of which progress.n_tokens are made */
     jn_progress progress;
 } jn_medium;
+
+/* The most that a medium holds, for a picture of that many tokens or a piece of that length. */
+uint64_t jn_picture_bytes(size_t n_tokens, size_t width);
+uint64_t jn_clip_bytes(size_t n_samples, size_t width);
 
 /* These two return false, and leave a medium that is as good as before, if memory runs out. */
 bool jn_medium_set_picture(jn_medium *medium, const jn_picture *picture, size_t max_tokens);

@@ -66,7 +66,7 @@ static jn_part load_layer_input(jn_loader *loader, const layer_input *shared)
     *p = *shared;
     p->slice = (size_t)loader->layer;
     p->context.first_row = p->slice * width;
-    loader->model->info.layer_macs += (uint64_t)width * d_model;
+    jn_load_use(loader, p->context);
     p->gate = jn_load_matrix(loader, "inp_gate.weight", d_model, width);
     size_t used = 0;
     p->projected = jn_load_columns(loader, JN_BUFFER_WIDE, &used, width);
@@ -75,7 +75,7 @@ static jn_part load_layer_input(jn_loader *loader, const layer_input *shared)
                        jn_load_norm(loader, "post_norm.weight", JN_REQUIRED, d_model));
     const float *gain = jn_load_floats(loader, "layer_output_scale.weight", JN_OPTIONAL, 1, 1);
     p->branch.stream_gain = gain ? *gain : 1;
-    return (jn_part){run_layer_input, p};
+    return jn_load_part(loader, run_layer_input, p);
 }
 
 static jn_reach reach_of_layer(jn_loader *loader)

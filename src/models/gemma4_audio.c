@@ -136,7 +136,7 @@ static jn_part load_attention(jn_loader *loader, size_t n_heads, const float *wa
     a->branch = jn_load_branch(loader, "attn_out.weight",
                                jn_load_columns(loader, JN_BUFFER_MIXED, &(size_t){0}, width),
                                jn_load_norm(loader, "attn_post_norm.weight", JN_REQUIRED, width));
-    return (jn_part){run_attention, a};
+    return jn_load_part(loader, run_attention, a);
 }
 
 static jn_part load_convolution(jn_loader *loader)
@@ -159,7 +159,7 @@ static jn_part load_convolution(jn_loader *loader)
     c->branch =
         jn_load_branch(loader, "conv_pw2.weight",
                        jn_load_columns(loader, JN_BUFFER_MIXED, &(size_t){0}, width), JN_NO_NORM);
-    return (jn_part){run_convolution, c};
+    return jn_load_part(loader, run_convolution, c);
 }
 
 static jn_part load_half_mlp(jn_loader *loader, bool is_second)
@@ -179,7 +179,7 @@ static jn_part load_final_norm(jn_loader *loader)
     if (norm) {
         *norm = jn_load_norm(loader, "ln2.weight", JN_REQUIRED, loader->model->info.d_model);
     }
-    return (jn_part){run_norm, norm};
+    return jn_load_part(loader, run_norm, norm);
 }
 
 /* The file has [out, in, time tap, frequency tap]. */
@@ -222,8 +222,10 @@ static void load_ends(jn_loader *loader, size_t n_results)
     e->subsampled = jn_load_columns(loader, JN_BUFFER_MIXED, &(size_t){0}, JN_SUBSAMPLE_OUTPUTS);
     e->widened = jn_load_columns(loader, JN_BUFFER_MIXED, &(size_t){0}, width);
     e->results = jn_load_columns(loader, JN_BUFFER_WIDE, &(size_t){0}, n_results);
-    loader->model->encoder = (jn_encoder_ends){
-        .inputs = e->inputs, .entry = {run_entry, e}, .exit = {run_exit, e}, .results = e->results};
+    loader->model->encoder = (jn_encoder_ends){.inputs = e->inputs,
+                                               .entry = {.run = run_entry, .weights = e},
+                                               .exit = {.run = run_exit, .weights = e},
+                                               .results = e->results};
 }
 
 void jn_load_gemma4_audio(jn_loader *loader, size_t n_results)

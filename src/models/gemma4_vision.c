@@ -50,8 +50,12 @@ static void load_ends(jn_loader *loader, size_t n_results)
     e->project = jn_load_matrix(loader, "mm.input_projection.weight", d_model, n_results);
     e->inputs = jn_load_columns(loader, JN_BUFFER_WIDE, &(size_t){0}, n_inputs);
     e->results = jn_load_columns(loader, JN_BUFFER_WIDE, &(size_t){0}, n_results);
-    model->encoder = (jn_encoder_ends){e->inputs,  {run_entry, e}, {run_exit, e},
-                                       e->results, POOL_SIDE,      sqrtf((float)d_model)};
+    model->encoder = (jn_encoder_ends){e->inputs,
+                                       {.run = run_entry, .weights = e},
+                                       {.run = run_exit, .weights = e},
+                                       e->results,
+                                       POOL_SIDE,
+                                       sqrtf((float)d_model)};
 }
 
 /* The first half of a head turns with the patch's column, and the second with its row. */

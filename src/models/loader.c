@@ -237,13 +237,32 @@ static const jn_clips *load_clips(jn_loader *loader, const char *name)
     return clips;
 }
 
+void jn_load_use(jn_loader *loader, jn_weight weight)
+{
+    loader->model->info.layer_macs += (uint64_t)weight.n_columns * weight.n_rows;
+    loader->used[loader->n_used++] = weight;
+}
+
+jn_part jn_load_part(jn_loader *loader, void (*run)(jn_ops *, const void *, jn_stage),
+                     const void *weights)
+{
+    const size_t n = loader->n_used;
+    jn_weight *matrices = jn_load_memory(loader, n + 1, sizeof *matrices);
+    loader->n_used = 0;
+    return matrices
+               ? (jn_part){run, weights, memcpy(matrices, loader->used, n * sizeof *matrices), n}
+               : (jn_part){0};
+}
+
 jn_weight jn_load_matrix(jn_loader *loader, const char *name, size_t n_columns, size_t n_rows)
 {
     jn_model *model = loader->model;
     model->longest_row = jn_max(model->longest_row, n_columns);
-    model->info.layer_macs += loader->layer == JN_NO_LAYER ? 0 : (uint64_t)n_columns * n_rows;
     jn_weight weight = {bind(loader, name, n_columns, n_rows), n_columns, 0, n_rows, NULL, NULL};
     weight.clips = loader->has_clips ? load_clips(loader, name) : NULL;
+    if (loader->layer != JN_NO_LAYER) {
+        jn_load_use(loader, weight);
+    }
     return weight;
 }
 

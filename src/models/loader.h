@@ -7,6 +7,8 @@
 
 enum { JN_REQUIRED_SIZE = 0, JN_MAX_WIDTH = 1 << 20, JN_MAX_LAYERS = 1024, JN_NO_LAYER = -1 };
 
+enum { JN_MAX_PART_MATRICES = 8 };
+
 typedef struct jn_loader {
     jn_model *model;
     junco_error *error;
@@ -16,6 +18,8 @@ typedef struct jn_loader {
     const char *layer_prefix; /* goes before that */
     float epsilon;            /* of every norm */
     bool has_clips;           /* matrices may come with bounds on their input and output */
+    jn_weight used[JN_MAX_PART_MATRICES]; /* by the part being loaded */
+    size_t n_used;
 } jn_loader;
 
 /* Starts an empty model. Unless that fails, jn_load_end() must follow: it gives the model to `*out`
@@ -43,6 +47,13 @@ double jn_load_float(jn_loader *loader, const char *name, double fallback, doubl
 const jn_gguf_tensor *jn_load_find(const jn_loader *loader, const char *name);
 jn_weight jn_load_matrix(jn_loader *loader, const char *name, size_t n_columns, size_t n_rows);
 jn_weight jn_load_table(jn_loader *loader, const char *name, size_t n_columns, size_t n_rows);
+
+/* Counts a matrix as the current part's. jn_load_matrix() does so in a layer. */
+void jn_load_use(jn_loader *loader, jn_weight weight);
+
+/* Ends a part of a layer, which has the matrices counted since the last one. */
+jn_part jn_load_part(jn_loader *loader, void (*run)(jn_ops *, const void *, jn_stage),
+                     const void *weights);
 
 /* Accepts a tensor that nothing reads, if it is there. */
 void jn_load_ignore(jn_loader *loader, const char *name);

@@ -203,7 +203,7 @@ jn_part jn_load_attention(jn_loader *loader, jn_attention_plan plan)
                                jn_load_columns(loader, JN_BUFFER_MIXED, &(size_t){0}, width),
                                load_post_norm(loader, plan.post_norm, 1));
     a->branch.weight.bias = jn_load_floats(loader, "attn_output.bias", JN_OPTIONAL, d_model, 1);
-    return (jn_part){run_attention, a};
+    return jn_load_part(loader, run_attention, a);
 }
 
 jn_mlp_plan jn_gated_mlp(jn_loader *loader, const char *norm)
@@ -234,5 +234,5 @@ jn_part jn_load_mlp(jn_loader *loader, jn_mlp_plan plan)
     m->branch = jn_load_branch(loader, plan.down,
                                jn_load_columns(loader, JN_BUFFER_WIDE, &(size_t){0}, plan.width),
                                load_post_norm(loader, plan.post_norm, plan.gain));
-    return (jn_part){run_mlp, m};
+    return jn_load_part(loader, run_mlp, m);
 }

@@ -63,7 +63,7 @@ static jn_part load_delta_net(jn_loader *loader)
         jn_load_branch(loader, "ssm_out.weight",
                        jn_load_columns(loader, JN_BUFFER_MIXED, &(size_t){0}, width), JN_NO_NORM);
     d->state = jn_load_state(loader, jn_delta_state_floats(&model->delta));
-    return (jn_part){run_delta_net, d};
+    return jn_load_part(loader, run_delta_net, d);
 }
 
 static void load_delta_shape(jn_loader *loader)

@@ -1,6 +1,7 @@
 #include "platform/file.h"
 
 #include "base/error.h"
+#include "platform/memory.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -109,6 +110,17 @@ junco_status jn_file_open_fd(jn_file *file, int fd, junco_error *error)
     return adopt(file, fcntl(fd, F_DUPFD_CLOEXEC, 0), error);
 }
 
+/* A duplicate would share its flags with the caller's descriptor. */
+bool jn_file_reopen_direct(jn_file *direct, const jn_file *file)
+{
+    char path[32];
+    (void)snprintf(path, sizeof path, "/proc/self/fd/%d", file->fd);
+    *direct = *file;
+    direct->fd = open(path, O_RDONLY | O_CLOEXEC | O_DIRECT);
+    direct->is_open = direct->fd >= 0;
+    return direct->is_open;
+}
+
 void jn_file_close(jn_file *file)
 {
     if (file->is_open) {
@@ -134,6 +146,21 @@ junco_status jn_file_read(const jn_file *file, uint64_t offset, size_t size, voi
         done += got > 0 ? (size_t)got : 0;
     }
     return JUNCO_OK;
+}
+
+bool jn_file_read_direct(const jn_file *direct, uint64_t offset, size_t size, size_t room,
+                         void *out)
+{
+    ssize_t got = -1;
+    do {
+        got = pread(direct->fd, out, room, (off_t)offset);
+    } while (got < 0 && errno == EINTR);
+    return got >= 0 && (size_t)got >= size;
+}
+
+void jn_file_uncache(const jn_file *file, uint64_t offset, uint64_t size)
+{
+    (void)posix_fadvise(file->fd, (off_t)offset, (off_t)size, POSIX_FADV_DONTNEED);
 }
 
 void jn_file_will_read(const jn_file *file, uint64_t offset, size_t size)
@@ -178,7 +205,7 @@ junco_status jn_file_map(const jn_file *file, uint64_t offset, uint64_t size, jn
         return jn_fail(error, JUNCO_ERR_LIMIT,
                        "%s is too large to map in this process; use a 64-bit build", file->name);
     }
-    const size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    const size_t page = jn_page_bytes();
     const size_t lead = (size_t)(offset % page);
     const size_t pages_bytes = (lead + (size_t)size + page - 1) / page * page;
     void *pages = map_for_huge_pages(file->fd, offset - lead, pages_bytes, page);
@@ -189,11 +216,38 @@ junco_status jn_file_map(const jn_file *file, uint64_t offset, uint64_t size, jn
     return JUNCO_OK;
 }
 
+typedef struct page_run {
+    char *start;
+    size_t size;
+} page_run;
+
+/* The pages that the bytes reach, or only those that they fill. */
+static page_run pages_of(const jn_mapping *mapping, const uint8_t *data, size_t size, bool filled)
+{
+    const size_t page = jn_page_bytes();
+    const size_t offset = (size_t)(data - (const uint8_t *)mapping->pages);
+    const size_t first = (offset + (filled ? page - 1 : 0)) / page * page;
+    const size_t end = (offset + size + (filled ? 0 : page - 1)) / page * page;
+    return (page_run){(char *)mapping->pages + first, end > first ? end - first : 0};
+}
+
 void jn_file_drop(const jn_mapping *mapping, const uint8_t *data, size_t size)
 {
-    const size_t offset = (size_t)(data - (const uint8_t *)mapping->pages);
-    const size_t lead = offset % (size_t)sysconf(_SC_PAGESIZE);
-    (void)madvise((char *)mapping->pages + offset - lead, lead + size, MADV_DONTNEED);
+    const page_run run = pages_of(mapping, data, size, false);
+    (void)madvise(run.start, run.size, MADV_DONTNEED);
+}
+
+void jn_file_fence(const jn_mapping *mapping, const uint8_t *data, size_t size)
+{
+    const page_run run = pages_of(mapping, data, size, true);
+    (void)mprotect(run.start, run.size, PROT_NONE);
+    (void)madvise(run.start, run.size, MADV_DONTNEED);
+}
+
+bool jn_file_unfence(const jn_mapping *mapping, const uint8_t *data, size_t size)
+{
+    const page_run run = pages_of(mapping, data, size, false);
+    return mprotect(run.start, run.size, PROT_READ) == 0;
 }
 
 void jn_file_unmap(jn_mapping *mapping)

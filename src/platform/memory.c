@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 /* AddressSanitizer guards only what comes from the heap. */
 #if defined(__has_feature)
@@ -55,6 +56,11 @@ void jn_pages_free(jn_pages *pages)
 void jn_pages_expect_dense(const jn_pages *pages)
 {
     (void)madvise(pages->data, pages->size_bytes, MADV_HUGEPAGE);
+}
+
+size_t jn_page_bytes(void)
+{
+    return (size_t)sysconf(_SC_PAGESIZE);
 }
 
 static void add_field(const char *line, const char *name, uint64_t *bytes)

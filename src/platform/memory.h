@@ -17,6 +17,12 @@ void jn_pages_free(jn_pages *pages);
 /* Says that all of the pages will be touched, so that the kernel may use large ones. */
 void jn_pages_expect_dense(const jn_pages *pages);
 
+size_t jn_page_bytes(void);
+
+/* What this process could take, or UINT64_MAX if the system does not say. `root`, which is "" but
+ * in tests, goes before the paths of /proc and /sys. */
+uint64_t jn_memory_available(const char *root);
+
 /* Fills every field but peak_anon_bytes, for which the kernel keeps no figure. */
 junco_status jn_memory_read(junco_memory_usage *usage, junco_error *error);
 

@@ -3,8 +3,11 @@
 #define JN_RUNTIME_CHUNK_H
 
 #include "backends/cpu/cpu.h"
+#include "runtime/layout.h"
 #include "runtime/memory.h"
 #include "runtime/runtime.h"
+
+enum { JN_LOGIT_ROWS = 32 }; /* the most that are held at once */
 
 /* The stream holds a span of tokens, and operations cover a chunk of those. */
 struct jn_ops {
@@ -13,22 +16,27 @@ struct jn_ops {
     const jn_run_memory *memory;
     size_t n_before; /* tokens in the caches before the span */
     size_t n_span;
-    size_t first; /* the chunk is the span's tokens from this one */
-    size_t end;   /* up to this one */
+    size_t first;        /* the chunk is the span's tokens from this one */
+    size_t end;          /* up to this one */
+    const jn_unit *unit; /* whose streamed matrices are in `slot`, if that is not NULL */
+    const uint8_t *slot;
 };
 
 /* The chunk's rows. */
 jn_rows jn_rows_of(const jn_ops *ops, jn_activation activation);
 
-/* The one place where a weight's bytes are found. */
-jn_matrix jn_acquire(const jn_weight *weight);
+size_t jn_row_bytes(const jn_weight *weight);
 
-/* Runs every stage of a layer, or of a part that is not a mixer. */
+/* The part that is a layout's unit of that number, which is not of the head. */
+const jn_part *jn_part_of_unit(const jn_model *model, size_t unit);
+
+/* Each runs every stage, unless there is no such part. */
+void jn_run_mixer(jn_ops *ops, const jn_part *part);
+void jn_run_part(jn_ops *ops, const jn_part *part);
 void jn_run_layer(jn_ops *ops, const jn_layer *layer);
-void jn_run_part(jn_ops *ops, jn_part part);
 
-/* Writes [end - first, n_vocab] logits. */
-void jn_head(jn_ops *ops, float *logits);
+/* Writes those of the [end - first, n_vocab] logits that some rows of the head give. */
+void jn_head(jn_ops *ops, const jn_weight *rows, float *logits);
 
 /* Fills the span's stream from the model's tables, or from `embeddings` as in jn_feed. */
 junco_status jn_embed(jn_ops *ops, const junco_token *tokens, const float *const *embeddings,
@@ -40,12 +48,5 @@ junco_status jn_embed_places(jn_ops *ops, size_t n_columns, size_t n_rows, junco
 /* Gives the span's tokens the rotary positions from `position` on, or their places in a grid. */
 void jn_set_positions(jn_ops *ops, size_t position);
 void jn_set_places(jn_ops *ops, size_t n_columns);
-
-/* Waits for the runtime's devices, which callers get in the order that they asked. */
-jn_cpu *jn_runtime_acquire(jn_runtime *runtime);
-void jn_runtime_release(jn_runtime *runtime);
-
-/* Acquires them with room for the chunk's operations, or else fails and leaves them free. */
-junco_status jn_runtime_begin(jn_runtime *runtime, jn_ops *ops, junco_error *error);
 
 #endif

@@ -1,7 +1,7 @@
 #include "runtime/encoder.h"
 
 #include "base/error.h"
-#include "runtime/chunk.h"
+#include "runtime/devices.h"
 
 enum { MAX_CHUNK_TOKENS = 512 };
 
@@ -19,6 +19,12 @@ static size_t chunk_for(size_t n_tokens)
     return jn_round_up(jn_divide_up(n_tokens, n_chunks), JN_TOKEN_TILE);
 }
 
+jn_run_needs jn_encoding_needs(size_t n_patches)
+{
+    return n_patches ? (jn_run_needs){n_patches, chunk_for(n_patches), 0, n_patches}
+                     : (jn_run_needs){MAX_CHUNK_TOKENS, MAX_CHUNK_TOKENS, 0, 0};
+}
+
 /* Other conversations get their turn between chunks. */
 static junco_status for_each_chunk(run *r, void (*step)(run *), junco_error *error)
 {
@@ -27,9 +33,9 @@ static junco_status for_each_chunk(run *r, void (*step)(run *), junco_error *err
             return jn_fail(error, JUNCO_ERR_CANCELLED, "cancelled while encoding");
         }
         r->ops.end = jn_min(r->ops.first + r->n_chunk, r->ops.n_span);
-        JN_TRY(jn_runtime_begin(r->encoding->runtime, &r->ops, error));
+        JN_TRY(jn_runtime_begin(r->encoding->runtime, &r->ops, r->encoding->cancel, error));
         step(r);
-        jn_runtime_release(r->encoding->runtime);
+        jn_runtime_end(r->encoding->runtime, false);
     }
     r->ops.first = 0;
     return JUNCO_OK;
@@ -43,14 +49,14 @@ static void enter(run *r)
         r->encoding->fill(r->encoding->source, r->ops.n_before + t,
                           jn_row(inputs, t - r->ops.first));
     }
-    jn_run_part(&r->ops, ends->entry);
+    jn_run_part(&r->ops, &ends->entry);
 }
 
 static void leave(run *r)
 {
     const jn_encoder_ends *ends = &r->ops.model->encoder;
     const jn_rows results = jn_rows_of(&r->ops, ends->results);
-    jn_run_part(&r->ops, ends->exit);
+    jn_run_part(&r->ops, &ends->exit);
     for (size_t t = r->ops.first; t < r->ops.end; t++) {
         memcpy(r->encoding->results + (r->ops.n_before + t) * ends->results.width,
                jn_row(results, t - r->ops.first), ends->results.width * sizeof(float));
@@ -113,14 +119,13 @@ junco_status jn_encode_image(const jn_encoding *encoding, size_t n_columns, size
                        "give it fewer tokens",
                        jn_max(n_columns, n_rows), model->embedding.n_rows / 2);
     }
-    jn_run_memory memory = {.kv_type = JUNCO_KV_F32};
+    jn_run_memory memory = {.runtime = encoding->runtime, .kv_type = JUNCO_KV_F32};
     run r = {.encoding = encoding,
              .ops = {.model = model, .memory = &memory, .n_span = n_patches},
              .n_chunk = chunk_for(n_patches)};
-    const junco_status status =
-        jn_run_memory_reserve(&memory, model, (jn_run_needs){n_patches, r.n_chunk, 0, n_patches})
-            ? run_patches(&r, n_columns, error)
-            : jn_fail_memory(error, "encoding the image");
+    junco_status status =
+        jn_run_memory_reserve(&memory, model, jn_encoding_needs(n_patches), error);
+    status = status == JUNCO_OK ? run_patches(&r, n_columns, error) : status;
     jn_run_memory_free(&memory);
     return status;
 }
@@ -137,14 +142,12 @@ static void run_all(run *r)
 junco_status jn_encode_audio(const jn_encoding *encoding, jn_progress *progress, size_t n_tokens,
                              junco_error *error)
 {
-    jn_run_memory memory = {.states = progress->states};
+    jn_run_memory memory = {.runtime = encoding->runtime, .states = progress->states};
     run r = {.encoding = encoding,
              .ops = {.model = encoding->model, .memory = &memory},
              .n_chunk = chunk_for(n_tokens - progress->n_tokens)};
-    junco_status status =
-        jn_run_memory_reserve(&memory, encoding->model, (jn_run_needs){r.n_chunk, r.n_chunk, 0, 0})
-            ? JUNCO_OK
-            : jn_fail_memory(error, "encoding the audio");
+    junco_status status = jn_run_memory_reserve(&memory, encoding->model,
+                                                (jn_run_needs){r.n_chunk, r.n_chunk, 0, 0}, error);
     while (status == JUNCO_OK && progress->n_tokens < n_tokens) {
         r.ops.n_before = progress->n_tokens;
         r.ops.n_span = jn_min(r.n_chunk, n_tokens - progress->n_tokens);

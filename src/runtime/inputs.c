@@ -9,7 +9,7 @@
 static junco_status read_row(const jn_model *model, const jn_weight *table, size_t row, void *bytes,
                              junco_error *error)
 {
-    const size_t size = jn_acquire(table).row_bytes;
+    const size_t size = jn_row_bytes(table);
     return jn_gguf_read(model->gguf, table->tensor, row * size, size, bytes, error);
 }
 
@@ -27,7 +27,7 @@ static junco_status read_layer_rows(const jn_ops *ops, const junco_token *tokens
                                     junco_error *error)
 {
     const jn_model *model = ops->model;
-    const size_t row_bytes = jn_acquire(&model->layer_table).row_bytes;
+    const size_t row_bytes = jn_row_bytes(&model->layer_table);
     /* Asking for all of them first lets flash fetch many at once. */
     for (size_t t = 0; ops->n_span > 1 && t < ops->n_span; t++) {
         if (tokens[t] >= 0) {

@@ -1,6 +1,7 @@
 #include "runtime/memory.h"
 
 #include "base/array.h"
+#include "base/error.h"
 #include "runtime/chunk.h"
 
 #include <stdlib.h>
@@ -36,15 +37,58 @@ void jn_segments_free(jn_segments *segments)
     free(segments->items);
 }
 
-static bool reserve_attention(jn_run_memory *m, const jn_attention_kind *kind, jn_reach reach,
-                              jn_run_needs needs)
+enum { N_ACTIVATIONS = JN_N_BUFFERS + JN_N_REACHES + 2, N_SCRATCH = N_ACTIVATIONS + 1 };
+
+/* The activations, and then the logits. */
+static jn_pages *scratch_at(const jn_run_memory *memory, size_t index)
 {
-    const size_t count = jn_divide_up(needs.n_cached, JN_SEGMENT_TOKENS);
-    return jn_pages_reserve(&m->rotations[reach], needs.n_span,
-                            kind->shape.rotary_size * sizeof(float)) &&
-           jn_segments_reserve(&m->segments[reach],
-                               reach == JN_SLIDING ? jn_min(count, m->n_ring_segments) : count,
-                               kind->n_caches * jn_cpu_segment_bytes(&kind->shape, m->kv_type));
+    jn_run_memory *m = (jn_run_memory *)memory;
+    jn_pages *const rest[] = {&m->rotations[JN_FULL], &m->rotations[JN_SLIDING], &m->embedding_row,
+                              &m->layer_rows, &m->logits};
+    return index < JN_N_BUFFERS ? &m->buffers[index] : rest[index - JN_N_BUFFERS];
+}
+
+typedef struct sizes {
+    uint64_t scratch[N_SCRATCH];
+    size_t n_segments[JN_N_REACHES];
+    size_t segment_bytes[JN_N_REACHES];
+} sizes;
+
+static sizes sizes_for(const jn_run_memory *m, const jn_model *model, jn_run_needs needs)
+{
+    sizes s = {0};
+    uint64_t *size = s.scratch;
+    for (jn_buffer i = JN_BUFFER_STREAM; i < JN_N_BUFFERS; i++) {
+        *size++ = (uint64_t)(i < JN_BUFFER_WIDE ? needs.n_span : needs.n_chunk) *
+                  jn_padded_stride(model->widths[i]) * sizeof(float);
+    }
+    for (jn_reach i = JN_FULL; i < JN_N_REACHES; i++) {
+        const jn_attention_kind *kind = &model->attention[i];
+        const size_t count = kind->n_caches ? jn_divide_up(needs.n_cached, JN_SEGMENT_TOKENS) : 0;
+        *size++ = (uint64_t)needs.n_span * kind->shape.rotary_size * sizeof(float);
+        s.n_segments[i] = i == JN_SLIDING ? jn_min(count, m->n_ring_segments) : count;
+        s.segment_bytes[i] = kind->n_caches * jn_cpu_segment_bytes(&kind->shape, m->kv_type);
+    }
+    *size++ = model->info.d_model * sizeof(float);
+    *size++ =
+        model->layer_table.tensor ? (uint64_t)needs.n_span * jn_row_bytes(&model->layer_table) : 0;
+    *size = (uint64_t)needs.n_logits * model->info.n_vocab * sizeof(float);
+    return s;
+}
+
+jn_run_bytes jn_run_memory_bytes(const jn_run_memory *memory, const jn_model *model,
+                                 jn_run_needs needs)
+{
+    const sizes s = sizes_for(memory, model, needs);
+    jn_run_bytes bytes = {model->state_floats * sizeof(float), 0};
+    for (size_t i = 0; i < JN_N_REACHES; i++) {
+        bytes.caches +=
+            (uint64_t)jn_max(s.n_segments[i], memory->segments[i].count) * s.segment_bytes[i];
+    }
+    for (size_t i = 0; i < N_SCRATCH; i++) {
+        bytes.scratch += jn_larger(s.scratch[i], scratch_at(memory, i)->size_bytes);
+    }
+    return bytes;
 }
 
 static bool reserve_states(jn_run_memory *m, const jn_model *model)
@@ -63,38 +107,43 @@ static bool reserve_states(jn_run_memory *m, const jn_model *model)
     return true;
 }
 
-bool jn_run_memory_reserve(jn_run_memory *memory, const jn_model *model, jn_run_needs needs)
+junco_status jn_run_memory_reserve(jn_run_memory *memory, const jn_model *model, jn_run_needs needs,
+                                   junco_error *error)
 {
-    bool ok = true;
-    for (jn_buffer i = JN_BUFFER_STREAM; ok && i < JN_N_BUFFERS; i++) {
+    JN_TRY(jn_runtime_claim(memory->runtime, &memory->claimed_bytes,
+                            jn_sum(jn_run_memory_bytes(memory, model, needs)), error));
+    const sizes s = sizes_for(memory, model, needs);
+    bool ok = reserve_states(memory, model);
+    for (size_t i = 0; ok && i < N_SCRATCH; i++) {
+        ok = s.scratch[i] <= SIZE_MAX / 2 &&
+             jn_pages_reserve(scratch_at(memory, i), (size_t)s.scratch[i], 1);
+    }
+    for (size_t i = 0; ok && i < JN_N_REACHES; i++) {
+        ok = jn_segments_reserve(&memory->segments[i], s.n_segments[i], s.segment_bytes[i]);
+    }
+    for (size_t i = 0; i < JN_N_BUFFERS; i++) {
         memory->strides[i] = jn_padded_stride(model->widths[i]);
-        ok =
-            jn_pages_reserve(&memory->buffers[i], i < JN_BUFFER_WIDE ? needs.n_span : needs.n_chunk,
-                             memory->strides[i] * sizeof(float));
     }
-    for (jn_reach i = JN_FULL; ok && i < JN_N_REACHES; i++) {
-        ok = !model->attention[i].n_caches ||
-             reserve_attention(memory, &model->attention[i], i, needs);
+    return ok ? JUNCO_OK : jn_fail_memory(error, "the model's caches and activations");
+}
+
+void jn_run_memory_shed(jn_run_memory *memory, const jn_model *model)
+{
+    for (size_t i = 0; i < N_ACTIVATIONS; i++) {
+        jn_pages_free(scratch_at(memory, i));
     }
-    const size_t layer_row_bytes =
-        model->layer_table.tensor ? jn_acquire(&model->layer_table).row_bytes : 0;
-    return ok && jn_pages_reserve(&memory->embedding_row, model->info.d_model, sizeof(float)) &&
-           jn_pages_reserve(&memory->layer_rows, needs.n_span, layer_row_bytes) &&
-           jn_pages_reserve(&memory->logits, needs.n_logits, model->info.n_vocab * sizeof(float)) &&
-           reserve_states(memory, model);
+    const uint64_t bytes = jn_sum(jn_run_memory_bytes(memory, model, (jn_run_needs){0}));
+    jn_runtime_yield(memory->runtime, &memory->claimed_bytes, bytes);
 }
 
 void jn_run_memory_free(jn_run_memory *memory)
 {
-    for (size_t i = 0; i < JN_N_BUFFERS; i++) {
-        jn_pages_free(&memory->buffers[i]);
+    for (size_t i = 0; i < N_SCRATCH; i++) {
+        jn_pages_free(scratch_at(memory, i));
     }
     for (size_t i = 0; i < JN_N_REACHES; i++) {
-        jn_pages_free(&memory->rotations[i]);
         jn_segments_free(&memory->segments[i]);
     }
-    jn_pages_free(&memory->embedding_row);
-    jn_pages_free(&memory->layer_rows);
-    jn_pages_free(&memory->logits);
     jn_pages_free(&memory->states);
+    jn_runtime_yield(memory->runtime, &memory->claimed_bytes, 0);
 }

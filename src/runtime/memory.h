@@ -4,6 +4,7 @@
 
 #include "platform/memory.h"
 #include "runtime/model.h"
+#include "runtime/runtime.h"
 
 /* Each holds JN_SEGMENT_TOKENS of all the caches of one reach. A zeroed struct is empty. */
 typedef struct jn_segments {
@@ -12,8 +13,9 @@ typedef struct jn_segments {
     size_t capacity;
 } jn_segments;
 
-/* Start from a zeroed struct with the first two fields set. */
+/* Start from a zeroed struct with the first three fields set. */
 typedef struct jn_run_memory {
+    jn_runtime *runtime; /* whose budget it claims from */
     junco_kv_type kv_type;
     size_t n_ring_segments;         /* the most that the sliding caches take */
     jn_pages buffers[JN_N_BUFFERS]; /* [n_tokens, strides[i]] */
@@ -24,6 +26,7 @@ typedef struct jn_run_memory {
     jn_pages logits;                  /* [n_logits, n_vocab] */
     jn_pages states;                  /* of every recurrent layer */
     jn_segments segments[JN_N_REACHES];
+    uint64_t claimed_bytes;
 } jn_run_memory;
 
 /* Counts of tokens. */
@@ -34,8 +37,26 @@ typedef struct jn_run_needs {
     size_t n_cached; /* in all */
 } jn_run_needs;
 
+typedef struct jn_run_bytes {
+    uint64_t caches; /* and states */
+    uint64_t scratch;
+} jn_run_bytes;
+
+static inline uint64_t jn_sum(jn_run_bytes bytes)
+{
+    return bytes.caches + bytes.scratch;
+}
+
+/* All that it would hold after jn_run_memory_reserve(). */
+jn_run_bytes jn_run_memory_bytes(const jn_run_memory *memory, const jn_model *model,
+                                 jn_run_needs needs);
+
 /* The caches and states are kept, and nothing is allocated if there is room. */
-bool jn_run_memory_reserve(jn_run_memory *memory, const jn_model *model, jn_run_needs needs);
+junco_status jn_run_memory_reserve(jn_run_memory *memory, const jn_model *model, jn_run_needs needs,
+                                   junco_error *error);
+
+/* Frees the activations, and gives up the claim on those and on any segments that were trimmed. */
+void jn_run_memory_shed(jn_run_memory *memory, const jn_model *model);
 void jn_run_memory_free(jn_run_memory *memory);
 
 /* Adds segments of that size until there are `count`. */

@@ -21,6 +21,8 @@ typedef enum jn_stage {
 typedef struct jn_part {
     void (*run)(jn_ops *ops, const void *weights, jn_stage stage);
     const void *weights;
+    const jn_weight *matrices; /* all that a part of a layer uses, for streaming */
+    size_t n_matrices;
 } jn_part;
 
 typedef struct jn_layer {

@@ -11,11 +11,25 @@ jn_rows jn_rows_of(const jn_ops *ops, jn_activation activation)
     return (jn_rows){data + first * stride + activation.offset, stride};
 }
 
-jn_matrix jn_acquire(const jn_weight *weight)
+size_t jn_row_bytes(const jn_weight *weight)
 {
     const jn_type_info *type = jn_type_find(weight->tensor->type);
-    const size_t row_bytes = weight->n_columns / type->block_values * type->block_bytes;
-    return (jn_matrix){.data = weight->tensor->data + weight->first_row * row_bytes,
+    return weight->n_columns / type->block_values * type->block_bytes;
+}
+
+/* The one place where a weight's bytes are found. */
+static jn_matrix acquire(const jn_ops *ops, const jn_weight *weight)
+{
+    const size_t row_bytes = jn_row_bytes(weight);
+    const size_t offset = weight->first_row * row_bytes;
+    const uint8_t *data = weight->tensor->data + offset;
+    for (size_t i = 0; ops->slot && i < ops->unit->n_extents; i++) {
+        const jn_extent *e = &ops->unit->extents[i];
+        if (e->tensor == weight->tensor && !e->is_resident) {
+            data = ops->slot + e->place + (offset - e->offset);
+        }
+    }
+    return (jn_matrix){.data = data,
                        .type = (jn_type)weight->tensor->type,
                        .n_rows = weight->n_rows,
                        .n_columns = weight->n_columns,
@@ -34,20 +48,32 @@ static float *state_at(const jn_ops *ops, size_t offset)
     return (float *)ops->memory->states.data + offset;
 }
 
-void jn_run_part(jn_ops *ops, jn_part part)
+const jn_part *jn_part_of_unit(const jn_model *model, size_t unit)
 {
-    if (part.run) {
-        part.run(ops, part.weights, JN_STAGE_WHOLE);
+    const jn_layer *layer = &model->layers[unit / JN_LAYER_UNITS];
+    const jn_part *const parts[JN_LAYER_UNITS] = {&layer->mixer, &layer->mlp, &layer->tail};
+    return parts[unit % JN_LAYER_UNITS];
+}
+
+void jn_run_mixer(jn_ops *ops, const jn_part *part)
+{
+    for (jn_stage stage = JN_STAGE_PROJECT; part->run && stage <= JN_STAGE_OUTPUT; stage++) {
+        part->run(ops, part->weights, stage);
+    }
+}
+
+void jn_run_part(jn_ops *ops, const jn_part *part)
+{
+    if (part->run) {
+        part->run(ops, part->weights, JN_STAGE_WHOLE);
     }
 }
 
 void jn_run_layer(jn_ops *ops, const jn_layer *layer)
 {
-    for (jn_stage stage = JN_STAGE_PROJECT; layer->mixer.run && stage <= JN_STAGE_OUTPUT; stage++) {
-        layer->mixer.run(ops, layer->mixer.weights, stage);
-    }
-    jn_run_part(ops, layer->mlp);
-    jn_run_part(ops, layer->tail);
+    jn_run_mixer(ops, &layer->mixer);
+    jn_run_part(ops, &layer->mlp);
+    jn_run_part(ops, &layer->tail);
 }
 
 static jn_cpu_input input_of(const jn_ops *ops, jn_activation x, jn_norm norm)
@@ -62,8 +88,8 @@ static void project_together(jn_ops *ops, jn_activation x, jn_norm norm,
     jn_cpu_product products[JN_MAX_PROJECTIONS];
     for (size_t i = 0; i < n_projections; i++) {
         const jn_projection *p = &projections[i];
-        matrices[i][0] = jn_acquire(p->weight);
-        matrices[i][1] = p->times ? jn_acquire(p->times) : (jn_matrix){0};
+        matrices[i][0] = acquire(ops, p->weight);
+        matrices[i][1] = p->times ? acquire(ops, p->times) : (jn_matrix){0};
         products[i] = (jn_cpu_product){.weights = &matrices[i][0],
                                        .times = p->times ? &matrices[i][1] : NULL,
                                        .curve = p->curve,
@@ -107,12 +133,13 @@ void jn_project(jn_ops *ops, jn_activation x, jn_norm norm, const jn_projection 
 }
 
 /* NOLINTNEXTLINE(readability-non-const-parameter): the product writes to it. */
-void jn_head(jn_ops *ops, float *logits)
+void jn_head(jn_ops *ops, const jn_weight *rows, float *logits)
 {
     const jn_model *model = ops->model;
-    const jn_matrix matrix = jn_acquire(&model->head);
-    const jn_cpu_product product = {
-        .weights = &matrix, .cap = model->logit_cap, .out = {logits, matrix.n_rows}};
+    const jn_matrix matrix = acquire(ops, rows);
+    const jn_cpu_product product = {.weights = &matrix,
+                                    .cap = model->logit_cap,
+                                    .out = {logits + rows->first_row, model->info.n_vocab}};
     jn_cpu_project(ops->cpu, input_of(ops, JN_STREAM, model->head_norm), &product, 1);
 }
 
@@ -130,13 +157,14 @@ void jn_add_normed(jn_ops *ops, jn_activation out, jn_activation x, jn_norm norm
 
 void jn_look_up(jn_ops *ops, jn_activation out, size_t slice, float factor)
 {
-    const jn_matrix table = jn_acquire(&ops->model->layer_table);
-    const size_t slice_bytes = table.row_bytes / (table.n_columns / out.width);
+    const jn_weight *table = &ops->model->layer_table;
+    const size_t row_bytes = jn_row_bytes(table);
+    const size_t slice_bytes = row_bytes / (table->n_columns / out.width);
     const uint8_t *rows = ops->memory->layer_rows.data;
     for (size_t t = 0; t < count_tokens(ops); t++) {
         float *row = jn_row(jn_rows_of(ops, out), t);
-        jn_dequantize(row, table.type,
-                      rows + (ops->first + t) * table.row_bytes + slice * slice_bytes, out.width);
+        jn_dequantize(row, (jn_type)table->tensor->type,
+                      rows + (ops->first + t) * row_bytes + slice * slice_bytes, out.width);
         ops->cpu->kernels->scale(row, row, factor, NULL, out.width);
     }
 }
@@ -200,7 +228,7 @@ void jn_attend_nearby(jn_ops *ops, jn_activation out, const jn_nearby_attention 
         .state = jn_row(distances, JN_NEARBY_KEYS),
     };
     if (work.n_before == 0) {
-        const jn_matrix matrix = jn_acquire(&attention->distances);
+        const jn_matrix matrix = acquire(ops, &attention->distances);
         const jn_cpu_input waves = {{(float *)attention->waves, out.width},
                                     JN_NEARBY_KEYS,
                                     JN_NO_NORM,

@@ -2,13 +2,14 @@
 
 #include "base/error.h"
 #include "base/sizes.h"
-#include "runtime/chunk.h"
+#include "runtime/devices.h"
+#include "runtime/pass.h"
 
 #include <stdlib.h>
 
 enum {
     DEFAULT_CHUNK_TOKENS = 256, /* unpacking the weights is then about 2% of a product */
-    LOGIT_ROWS = 32,            /* the most that are held at once */
+    STREAMED_SPAN_TOKENS = 2048,
 };
 
 struct jn_sequence {
@@ -20,14 +21,52 @@ struct jn_sequence {
     size_t reached; /* the greatest length that has left its mark on the ring of sliding caches */
     const float *logits; /* within memory.logits, or NULL */
     jn_run_memory memory;
+    jn_snapshot *backup; /* from before a span that can fail on its way, or NULL */
 };
 
 struct jn_snapshot {
+    jn_runtime *runtime;
+    uint64_t claimed_bytes;
     size_t length;
     size_t reached;
     jn_pages states;
     jn_segments ring;
 };
+
+size_t jn_chunk_tokens(const jn_sequence_options *options)
+{
+    return jn_min(options->chunk_tokens ? options->chunk_tokens : DEFAULT_CHUNK_TOKENS,
+                  options->max_tokens);
+}
+
+static jn_run_memory empty_memory(jn_runtime *runtime, const jn_model *model,
+                                  const jn_sequence_options *options)
+{
+    /* A chunk is cached before it attends, and must not overwrite what its first token sees. */
+    const size_t ring_tokens = model->attention[JN_SLIDING].shape.window + jn_chunk_tokens(options);
+    return (jn_run_memory){.runtime = runtime,
+                           .kv_type = options->kv_type,
+                           .n_ring_segments = jn_divide_up(ring_tokens, JN_SEGMENT_TOKENS)};
+}
+
+static uint64_t snapshot_bytes(const jn_model *model, const jn_run_memory *memory)
+{
+    const jn_attention_kind *sliding = &model->attention[JN_SLIDING];
+    return model->state_floats * sizeof(float) +
+           (uint64_t)memory->n_ring_segments * sliding->n_caches *
+               jn_cpu_segment_bytes(&sliding->shape, memory->kv_type);
+}
+
+jn_run_bytes jn_sequence_bytes(const jn_model *model, const jn_sequence_options *options,
+                               size_t n_snapshots)
+{
+    const jn_run_memory memory = empty_memory(NULL, model, options);
+    const size_t n_chunk = jn_chunk_tokens(options);
+    jn_run_bytes bytes = jn_run_memory_bytes(
+        &memory, model, (jn_run_needs){n_chunk, n_chunk, 1, options->max_tokens});
+    bytes.caches += n_snapshots * snapshot_bytes(model, &memory);
+    return bytes;
+}
 
 junco_status jn_sequence_create(jn_sequence **out, jn_runtime *runtime, const jn_model *model,
                                 const jn_sequence_options *options, junco_error *error)
@@ -36,23 +75,18 @@ junco_status jn_sequence_create(jn_sequence **out, jn_runtime *runtime, const jn
     if (!*out) {
         return jn_fail_memory(error, "the conversation");
     }
-    const size_t chunk_tokens = jn_min(
-        options->chunk_tokens ? options->chunk_tokens : DEFAULT_CHUNK_TOKENS, options->max_tokens);
-    /* A chunk is cached before it attends, and must not overwrite what its first token sees. */
-    const size_t ring_tokens = model->attention[JN_SLIDING].shape.window + chunk_tokens;
-    **out =
-        (jn_sequence){.runtime = runtime,
-                      .model = model,
-                      .max_tokens = options->max_tokens,
-                      .chunk_tokens = chunk_tokens,
-                      .memory = {.kv_type = options->kv_type,
-                                 .n_ring_segments = jn_divide_up(ring_tokens, JN_SEGMENT_TOKENS)}};
+    **out = (jn_sequence){.runtime = runtime,
+                          .model = model,
+                          .max_tokens = options->max_tokens,
+                          .chunk_tokens = jn_chunk_tokens(options),
+                          .memory = empty_memory(runtime, model, options)};
     return JUNCO_OK;
 }
 
 void jn_sequence_destroy(jn_sequence *sequence)
 {
     if (sequence) {
+        jn_snapshot_destroy(sequence->backup);
         jn_run_memory_free(&sequence->memory);
         free(sequence);
     }
@@ -63,9 +97,10 @@ size_t jn_sequence_length(const jn_sequence *sequence)
     return sequence->length;
 }
 
-size_t jn_sequence_chunk_tokens(const jn_sequence *sequence)
+size_t jn_sequence_span_tokens(const jn_sequence *sequence)
 {
-    return sequence->chunk_tokens;
+    return jn_max(sequence->chunk_tokens,
+                  jn_runtime_streams(sequence->runtime) ? STREAMED_SPAN_TOKENS : 0);
 }
 
 const float *jn_sequence_logits(const jn_sequence *sequence)
@@ -98,89 +133,6 @@ junco_status jn_sequence_check(const jn_sequence *sequence, size_t n_before,
     return tokens ? jn_check_ids(tokens, n_tokens, sequence->model->info.n_vocab, error) : JUNCO_OK;
 }
 
-/* Once a token has filled the last cache, it matters only to its own logits. So all but the
- * `n_wanted` last tokens stop there, which skips most of Gemma 4's weights. */
-static void run_layers(jn_ops *ops, size_t n_wanted)
-{
-    const jn_model *model = ops->model;
-    const jn_layer *layer = model->layers;
-    for (; layer + 1 < model->layers + model->n_caching_layers; layer++) {
-        jn_run_layer(ops, layer);
-    }
-    ops->end = ops->n_span - n_wanted;
-    if (ops->end > 0) {
-        layer->mixer.run(ops, layer->mixer.weights, JN_STAGE_CACHE);
-    }
-    ops->first = ops->end;
-    ops->end = ops->n_span;
-    for (; n_wanted > 0 && layer < model->layers + model->info.n_layers; layer++) {
-        jn_run_layer(ops, layer);
-    }
-}
-
-/* Everything that can fail comes before the caches change. */
-static junco_status run_chunk(jn_sequence *s, jn_ops *ops, const jn_feed *feed, size_t n_done,
-                              size_t n_wanted, junco_error *error)
-{
-    const size_t n = ops->n_span;
-    const jn_run_needs needs = {n, n, jn_min(n_wanted, LOGIT_ROWS), s->length + n};
-    s->logits = NULL;
-    if (!jn_run_memory_reserve(&s->memory, s->model, needs)) {
-        return jn_fail_memory(error, "the conversation's cache");
-    }
-    JN_TRY(jn_embed(ops, feed->tokens + n_done, feed->embeddings ? feed->embeddings + n_done : NULL,
-                    error));
-    jn_set_positions(ops, s->length);
-    JN_TRY(jn_runtime_begin(s->runtime, ops, error));
-    run_layers(ops, n_wanted);
-    jn_runtime_release(s->runtime);
-    s->length += n;
-    s->reached = jn_max(s->reached, s->length);
-    return JUNCO_OK;
-}
-
-static void give_logits(jn_sequence *s, jn_ops *ops, const jn_feed *feed, size_t n_done)
-{
-    const size_t n_tokens = ops->end;
-    for (; ops->first < n_tokens; ops->first = ops->end) {
-        ops->end = jn_min(ops->first + LOGIT_ROWS, n_tokens);
-        float *logits = s->memory.logits.data;
-        (void)jn_runtime_acquire(s->runtime);
-        jn_head(ops, logits);
-        jn_runtime_release(s->runtime);
-        for (size_t t = ops->first; t < ops->end; t++, logits += s->model->info.n_vocab) {
-            s->logits = logits;
-            if (feed->on_logits) {
-                feed->on_logits(feed->user, n_done + t, logits);
-            }
-        }
-    }
-}
-
-junco_status jn_sequence_feed(jn_sequence *sequence, const jn_feed *feed, junco_error *error)
-{
-    JN_TRY(jn_sequence_check(sequence, sequence->length, feed->embeddings ? NULL : feed->tokens,
-                             feed->n_tokens, error));
-    for (size_t n_done = 0; n_done < feed->n_tokens;) {
-        if (feed->cancel && atomic_load(feed->cancel)) {
-            return jn_fail(error, JUNCO_ERR_CANCELLED, "cancelled after %zu of %zu tokens", n_done,
-                           feed->n_tokens);
-        }
-        const size_t n = jn_min(sequence->chunk_tokens, feed->n_tokens - n_done);
-        const size_t n_later = feed->n_tokens - n_done - n;
-        const size_t n_wanted = feed->n_logits > n_later ? jn_min(n, feed->n_logits - n_later) : 0;
-        jn_ops ops = {.model = sequence->model,
-                      .memory = &sequence->memory,
-                      .n_before = sequence->length,
-                      .n_span = n,
-                      .end = n};
-        JN_TRY(run_chunk(sequence, &ops, feed, n_done, n_wanted, error));
-        give_logits(sequence, &ops, feed, n_done);
-        n_done += n;
-    }
-    return JUNCO_OK;
-}
-
 static void set_length(jn_sequence *sequence, size_t n_tokens, size_t reached)
 {
     sequence->length = n_tokens;
@@ -188,6 +140,126 @@ static void set_length(jn_sequence *sequence, size_t n_tokens, size_t reached)
     sequence->logits = NULL;
     jn_segments_trim(&sequence->memory.segments[JN_FULL],
                      jn_divide_up(n_tokens + 1, JN_SEGMENT_TOKENS));
+}
+
+/* The pass for at most `n` of the feed's tokens after the first `n_done`. */
+static jn_pass pass_for(jn_sequence *s, const jn_feed *feed, size_t n_done, size_t n)
+{
+    const size_t n_unwanted = jn_less(feed->n_tokens - feed->n_logits, n_done);
+    /* Layers that borrow a ring come when it holds only what the span's last chunk sees. */
+    n = s->model->n_caching_layers < s->model->info.n_layers
+            ? jn_min(n, n_unwanted + s->chunk_tokens)
+            : n;
+    return (jn_pass){.runtime = s->runtime,
+                     .ops = {.model = s->model,
+                             .memory = &s->memory,
+                             .n_before = s->length,
+                             .n_span = n,
+                             .end = n},
+                     .n_chunk = s->chunk_tokens,
+                     .n_wanted = jn_less(n, n_unwanted),
+                     .cancel = feed->cancel};
+}
+
+/* A read can fail, and a long span be cancelled, when some layers have taken the tokens in. */
+static junco_status back_up(jn_sequence *s, const jn_pass *pass, junco_error *error)
+{
+    if (s->length > 0 && s->model->info.forgets &&
+        (pass->ops.n_span > s->chunk_tokens || jn_runtime_streams(s->runtime))) {
+        return jn_sequence_snapshot(s, &s->backup, error);
+    }
+    jn_snapshot_destroy(s->backup);
+    s->backup = NULL;
+    return JUNCO_OK;
+}
+
+/* It takes the turn with the devices only if it succeeds. */
+static junco_status prepare(jn_sequence *s, jn_pass *pass, const jn_feed *feed, size_t n_done,
+                            junco_error *error)
+{
+    const size_t n = pass->ops.n_span;
+    const jn_run_needs needs = {n, jn_min(n, s->chunk_tokens),
+                                jn_min(pass->n_wanted, JN_LOGIT_ROWS), s->length + n};
+    JN_TRY(jn_run_memory_reserve(&s->memory, s->model, needs, error));
+    JN_TRY(back_up(s, pass, error));
+    JN_TRY(jn_embed(&pass->ops, feed->tokens + n_done,
+                    feed->embeddings ? feed->embeddings + n_done : NULL, error));
+    jn_set_positions(&pass->ops, s->length);
+    return jn_pass_resume(pass, error);
+}
+
+/* Without a backup, which happens only if streaming began just now, all has to be read again. */
+static void roll_back(jn_sequence *s, size_t length)
+{
+    if (s->backup) {
+        jn_sequence_restore(s, s->backup);
+    } else {
+        (void)jn_sequence_truncate(s, s->model->info.forgets ? 0 : length);
+    }
+}
+
+static junco_status give_logits(jn_sequence *s, jn_pass *pass, const jn_feed *feed, size_t n_done,
+                                junco_error *error)
+{
+    const size_t n = pass->ops.n_span;
+    for (size_t first = n - pass->n_wanted; first < n; first += JN_LOGIT_ROWS) {
+        const size_t end = jn_min(first + JN_LOGIT_ROWS, n);
+        float *logits = s->memory.logits.data;
+        s->logits = NULL;
+        JN_TRY(jn_pass_head(pass, first, end, logits, error));
+        jn_pass_pause(pass);
+        for (size_t t = first; t < end; t++, logits += s->model->info.n_vocab) {
+            s->logits = logits;
+            if (feed->on_logits) {
+                feed->on_logits(feed->user, n_done + t, logits);
+            }
+        }
+    }
+    return JUNCO_OK;
+}
+
+/* Takes the longest span that the budget has room for. */
+static junco_status run_span(jn_sequence *s, const jn_feed *feed, size_t n_done, junco_error *error)
+{
+    const size_t length = s->length;
+    jn_pass pass =
+        pass_for(s, feed, n_done, jn_min(jn_sequence_span_tokens(s), feed->n_tokens - n_done));
+    s->logits = NULL;
+    junco_status status = prepare(s, &pass, feed, n_done, error);
+    while (status == JUNCO_ERR_MEMORY && pass.ops.n_span > s->chunk_tokens) {
+        set_length(s, length, s->reached);
+        jn_run_memory_shed(&s->memory, s->model);
+        pass = pass_for(s, feed, n_done, jn_max(s->chunk_tokens, pass.ops.n_span / 2));
+        status = prepare(s, &pass, feed, n_done, error);
+    }
+    JN_TRY(status);
+    status = jn_pass_layers(&pass, error);
+    s->length += pass.ops.n_span;
+    s->reached = jn_max(s->reached, s->length);
+    status = status == JUNCO_OK ? give_logits(s, &pass, feed, n_done, error) : status;
+    jn_pass_pause(&pass);
+    if (status != JUNCO_OK) {
+        roll_back(s, length);
+    }
+    if (pass.ops.n_span > 1 && jn_runtime_streams(s->runtime)) {
+        jn_run_memory_shed(&s->memory, s->model); /* weights can use the room */
+    }
+    return status;
+}
+
+junco_status jn_sequence_feed(jn_sequence *sequence, const jn_feed *feed, junco_error *error)
+{
+    JN_TRY(jn_sequence_check(sequence, sequence->length, feed->embeddings ? NULL : feed->tokens,
+                             feed->n_tokens, error));
+    for (const size_t start = sequence->length; sequence->length - start < feed->n_tokens;) {
+        const size_t n_done = sequence->length - start;
+        if (feed->cancel && atomic_load(feed->cancel)) {
+            return jn_fail(error, JUNCO_ERR_CANCELLED, "cancelled after %zu of %zu tokens", n_done,
+                           feed->n_tokens);
+        }
+        JN_TRY(run_span(sequence, feed, n_done, error));
+    }
+    return JUNCO_OK;
 }
 
 /* Whether the ring still has all that a token at `position` would see. */
@@ -236,6 +308,11 @@ junco_status jn_sequence_snapshot(const jn_sequence *sequence, jn_snapshot **sna
     const jn_pages *states = &sequence->memory.states;
     const jn_segments *ring = &sequence->memory.segments[JN_SLIDING];
     jn_snapshot *copy = *snapshot = *snapshot ? *snapshot : calloc(1, sizeof *copy);
+    if (copy) {
+        copy->runtime = sequence->runtime;
+        JN_TRY(jn_runtime_claim(copy->runtime, &copy->claimed_bytes,
+                                snapshot_bytes(sequence->model, &sequence->memory), error));
+    }
     if (!copy || !jn_pages_reserve(&copy->states, states->size_bytes, 1) ||
         !jn_segments_reserve(&copy->ring, ring->count, ring->count ? ring->items->size_bytes : 0)) {
         return jn_fail_memory(error, "a copy of the conversation's state");
@@ -263,6 +340,7 @@ void jn_snapshot_destroy(jn_snapshot *snapshot)
     if (snapshot) {
         jn_pages_free(&snapshot->states);
         jn_segments_free(&snapshot->ring);
+        jn_runtime_yield(snapshot->runtime, &snapshot->claimed_bytes, 0);
         free(snapshot);
     }
 }

@@ -34,7 +34,10 @@ junco_status jn_sequence_create(jn_sequence **out, jn_runtime *runtime, const jn
 void jn_sequence_destroy(jn_sequence *sequence);
 
 size_t jn_sequence_length(const jn_sequence *sequence);
-size_t jn_sequence_chunk_tokens(const jn_sequence *sequence);
+
+/* The most tokens that go through the layers together: a chunk, or while weights are streamed, a
+ * span of many. */
+size_t jn_sequence_span_tokens(const jn_sequence *sequence);
 
 /* Refuses an id that is not below `n_vocab`. */
 junco_status jn_check_ids(const junco_token *tokens, size_t n_tokens, size_t n_vocab,
@@ -47,7 +50,7 @@ junco_status jn_sequence_check(const jn_sequence *sequence, size_t n_before,
 
 /* Appends tokens. What jn_sequence_check() refuses is refused before anything changes, though ids
  * are trusted if there are embeddings. After any other failure, a cancel included, the sequence is
- * whole and holds the chunks that were finished. Callbacks run on the caller's thread with no lock
+ * whole and holds the spans that were finished. Callbacks run on the caller's thread with no lock
  * held. */
 junco_status jn_sequence_feed(jn_sequence *sequence, const jn_feed *feed, junco_error *error);
 

@@ -137,6 +137,7 @@ static junco_status load(jn_tokenizer *t, const jn_gguf *gguf, junco_error *erro
     JN_TRY(jn_vocabulary_load(&t->vocabulary, gguf, t->scheme || gemma,
                               gemma ? jn_kind_by_gemma_spelling : jn_kind_by_type, error));
     info->n_tokens = t->vocabulary.n_tokens;
+    info->index_bytes = t->vocabulary.size_bytes;
     JN_TRY(read_id(t, gguf, "tokenizer.ggml.unknown_token_id", gemma ? 3 : 0, &t->unknown, error));
     JN_TRY(read_id(t, gguf, "tokenizer.ggml.bos_token_id", gemma ? 2 : 1, &info->bos, error));
     JN_TRY(read_id(t, gguf, "tokenizer.ggml.eos_token_id", gemma ? 1 : 2, &info->eos, error));

@@ -24,6 +24,7 @@ typedef enum jn_token_kind {
 
 typedef struct jn_tokenizer_info {
     size_t n_tokens;
+    size_t index_bytes;        /* the memory that it takes */
     junco_token bos, eos, eot; /* JN_NO_TOKEN where the file has none */
     bool add_bos;              /* a prompt without a template starts with `bos` */
     bool add_space_prefix;     /* encoding puts a space before the text */

@@ -231,6 +231,7 @@ static junco_status load_merges(jn_vocabulary *v, const jn_gguf *gguf, junco_err
     if (!v->first_merges || !v->merges) {
         return jn_fail_memory(error, "the tokenizer");
     }
+    v->size_bytes += v->n_tokens * sizeof *v->first_merges + merges->count * sizeof *v->merges;
     const uint8_t *cursor = merges->data;
     junco_token latest = 0;
     for (size_t rank = 0; rank < merges->count; rank++) {
@@ -266,6 +267,7 @@ junco_status jn_vocabulary_load(jn_vocabulary *vocabulary, const jn_gguf *gguf, 
     if (!v->offsets || !v->kinds || !v->slots) {
         return jn_fail_memory(error, "the tokenizer");
     }
+    v->size_bytes = v->n_tokens * (sizeof *v->offsets + 1) + v->n_slots * sizeof *v->slots;
     JN_TRY(load_kinds(v, gguf, error));
     JN_TRY(index_tokens(v, kind_rule, error));
     return has_merges ? load_merges(v, gguf, error)

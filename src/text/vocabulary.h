@@ -20,6 +20,7 @@ typedef struct jn_vocabulary {
     uint32_t *slots;          /* 0, or some bits of a spelling's hash above 1 + its id */
     size_t n_slots;           /* a power of two */
     uint64_t seed;
+    size_t size_bytes; /* of all its arrays */
 
     const jn_gguf_value *scores; /* of SentencePiece, which has no list of merges */
     uint32_t *first_merges;      /* [n_tokens], numbered as jn_merge.next is */

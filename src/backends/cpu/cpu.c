@@ -48,6 +48,20 @@ void jn_cpu_free(jn_cpu *cpu)
 {
     jn_pool_destroy(cpu->pool);
     jn_pages_free(&cpu->scratch);
+    jn_cpu_unreserve(cpu);
+}
+
+uint64_t jn_cpu_reserved_bytes(const jn_cpu *cpu)
+{
+    uint64_t bytes = cpu->partials.size_bytes;
+    for (size_t i = 0; i < JN_COUNT(cpu->inputs); i++) {
+        bytes += cpu->inputs[i].size_bytes;
+    }
+    return bytes;
+}
+
+void jn_cpu_unreserve(jn_cpu *cpu)
+{
     jn_pages_free(&cpu->partials);
     for (size_t i = 0; i < JN_COUNT(cpu->inputs); i++) {
         jn_pages_free(&cpu->inputs[i]);

@@ -25,7 +25,9 @@ typedef struct jn_cpu {
 junco_status jn_cpu_init(jn_cpu *cpu, size_t n_threads, const char *tier, junco_error *error);
 void jn_cpu_free(jn_cpu *cpu);
 
-junco_status jn_cpu_measure(jn_cpu *cpu, junco_machine_limits *limits, junco_error *error);
+/* Sets the limits of multiplying and of memory, for which it takes at most `buffer_bytes`. */
+junco_status jn_cpu_measure(jn_cpu *cpu, size_t buffer_bytes, junco_machine_limits *limits,
+                            junco_error *error);
 
 static inline void *jn_cpu_scratch(const jn_cpu *cpu, size_t thread)
 {
@@ -77,6 +79,10 @@ typedef struct jn_cpu_input {
 /* Each takes room for the largest call that will follow, so that those cannot fail. */
 bool jn_cpu_reserve_products(jn_cpu *cpu, size_t n_tokens, size_t n_columns);
 bool jn_cpu_reserve_attention(jn_cpu *cpu, const jn_attention_shape *shape, size_t n_positions);
+
+/* All that those have taken, and giving it back. */
+uint64_t jn_cpu_reserved_bytes(const jn_cpu *cpu);
+void jn_cpu_unreserve(jn_cpu *cpu);
 
 /* Several products of one input, which their matrices must all clip alike. */
 void jn_cpu_project(const jn_cpu *cpu, jn_cpu_input input, const jn_cpu_product *products,

@@ -10,7 +10,7 @@
 enum {
     N_ITEMS = 256,
     ROUNDS_PER_ITEM = 4096,
-    BYTES_PER_ITEM = 2 << 20, /* 512 MiB in all, which few caches hold */
+    BYTES_PER_ITEM = 2 << 20,
 };
 static const double SECONDS_PER_LIMIT = 0.4;
 
@@ -39,31 +39,33 @@ static void read_through(const void *argument, size_t item, size_t thread)
     (void)j->kernels->read_flat_out(j->data + item * BYTES_PER_ITEM, BYTES_PER_ITEM);
 }
 
-static double items_per_second(const jn_cpu *cpu, jn_task_fn *task, const job *j)
+static double items_per_second(const jn_cpu *cpu, jn_task_fn *task, const job *j, size_t n_items)
 {
     const double start = jn_clock_seconds();
     double best = INFINITY;
     for (double before = start; before - start < SECONDS_PER_LIMIT;) {
-        jn_pool_run(cpu->pool, task, j, N_ITEMS);
+        jn_pool_run(cpu->pool, task, j, n_items);
         const double after = jn_clock_seconds();
         best = fmin(best, after - before);
         before = after;
     }
-    return N_ITEMS / best;
+    return (double)n_items / best;
 }
 
-junco_status jn_cpu_measure(jn_cpu *cpu, junco_machine_limits *limits, junco_error *error)
+junco_status jn_cpu_measure(jn_cpu *cpu, size_t buffer_bytes, junco_machine_limits *limits,
+                            junco_error *error)
 {
+    const size_t n_items = buffer_bytes / BYTES_PER_ITEM;
     jn_pages pages = {0};
-    if (!jn_pages_reserve(&pages, N_ITEMS, BYTES_PER_ITEM)) {
+    if (!jn_pages_reserve(&pages, n_items, BYTES_PER_ITEM)) {
         return jn_fail_memory(error, "measuring the memory's speed");
     }
     jn_pages_expect_dense(&pages);
     const job j = {cpu->kernels, pages.data};
-    jn_pool_run(cpu->pool, fill, &j, N_ITEMS);
-    limits->read_bytes_per_s = items_per_second(cpu, read_through, &j) * BYTES_PER_ITEM;
+    jn_pool_run(cpu->pool, fill, &j, n_items);
+    limits->read_bytes_per_s = items_per_second(cpu, read_through, &j, n_items) * BYTES_PER_ITEM;
     jn_pages_free(&pages);
-    limits->int8_macs_per_s = items_per_second(cpu, multiply, &j) *
+    limits->int8_macs_per_s = items_per_second(cpu, multiply, &j, N_ITEMS) *
                               (double)cpu->kernels->multiply_flat_out(ROUNDS_PER_ITEM);
     return JUNCO_OK;
 }

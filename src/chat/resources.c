@@ -1,0 +1,83 @@
+/* An engine's memory, speed and heat: asking about them, and changing them while it runs. */
+#include "chat/engine.h"
+
+#include "base/error.h"
+#include "chat/options.h"
+#include "platform/memory.h"
+
+junco_status junco_engine_measure(junco_engine *engine, junco_machine_limits *limits,
+                                  size_t struct_size, junco_error *error)
+{
+    JN_REQUIRE(engine, error);
+    JN_REQUIRE(limits, error);
+    JN_TRY(jn_engine_require_model(engine, error));
+    junco_machine_limits measured;
+    JN_TRY(jn_runtime_measure(engine->runtime, &measured, error));
+    jn_struct_give(limits, struct_size, &measured, sizeof measured);
+    return JUNCO_OK;
+}
+
+junco_status junco_engine_memory(junco_engine *engine, junco_memory_usage *usage,
+                                 size_t struct_size, junco_error *error)
+{
+    JN_REQUIRE(engine, error);
+    JN_REQUIRE(usage, error);
+    junco_memory_usage now;
+    JN_TRY(jn_memory_read(&now, error));
+    uint64_t peak = atomic_load(&engine->peak_anon_bytes);
+    while (peak < now.anon_bytes &&
+           !atomic_compare_exchange_weak(&engine->peak_anon_bytes, &peak, now.anon_bytes)) {
+    }
+    now.peak_anon_bytes = peak > now.anon_bytes ? peak : now.anon_bytes;
+    jn_struct_give(usage, struct_size, &now, sizeof now);
+    return JUNCO_OK;
+}
+
+void jn_engine_sample_memory(junco_engine *engine)
+{
+    junco_memory_usage usage;
+    (void)junco_engine_memory(engine, &usage, sizeof usage, NULL);
+}
+
+junco_status junco_engine_set_memory(junco_engine *engine, uint64_t memory_bytes,
+                                     junco_error *error)
+{
+    JN_REQUIRE(engine, error);
+    JN_TRY(jn_engine_require_model(engine, error));
+    if (jn_runtime_set_memory(engine->runtime, memory_bytes, NULL) == JUNCO_OK &&
+        !jn_runtime_streams(engine->runtime)) {
+        return JUNCO_OK;
+    }
+    jn_encoders_release(engine->encoders, UINT32_MAX);
+    return jn_runtime_set_memory(engine->runtime, memory_bytes, error);
+}
+
+junco_status junco_engine_weights(junco_engine *engine, junco_weight_stats *stats,
+                                  size_t struct_size, junco_error *error)
+{
+    JN_REQUIRE(engine, error);
+    JN_REQUIRE(stats, error);
+    JN_TRY(jn_engine_require_model(engine, error));
+    junco_weight_stats now = jn_runtime_weights(engine->runtime);
+    now.first_layer_seconds -= now.first_layer_seconds > 0 ? engine->open_time : 0;
+    jn_struct_give(stats, struct_size, &now, sizeof now);
+    return JUNCO_OK;
+}
+
+void junco_engine_set_sustained(junco_engine *engine, bool is_sustained)
+{
+    if (engine && engine->runtime) {
+        jn_runtime_set_sustained(engine->runtime, is_sustained);
+    }
+}
+
+junco_status junco_engine_heat(junco_engine *engine, junco_heat *heat, size_t struct_size,
+                               junco_error *error)
+{
+    JN_REQUIRE(engine, error);
+    JN_REQUIRE(heat, error);
+    JN_TRY(jn_engine_require_model(engine, error));
+    const junco_heat now = jn_runtime_heat(engine->runtime);
+    jn_struct_give(heat, struct_size, &now, sizeof now);
+    return JUNCO_OK;
+}
