@@ -1,4 +1,4 @@
-"""What Gemma 4 E2B takes at its true size, as the kernel counts it."""
+"""What models of true size take, with a budget and without, as the kernel counts it."""
 
 import ctypes
 import re
@@ -8,11 +8,15 @@ import numpy as np
 import pytest
 
 import assets
+import page_cache
+import samples
 from engines import BUILD, Junco, built
+from test_cli import chatting
 
 pytestmark = pytest.mark.slow
 
 MB = 1e6
+MIB = 1 << 20
 
 
 def peaks(n_tokens):
@@ -70,3 +74,67 @@ def test_an_encoder_is_resident_only_from_its_use_to_its_release():
     assert sizes[0] < 10 * MB
     assert 300 * MB < sizes[1] < 350 * MB, "the audio encoder, and not the image encoder"
     assert sizes[2] < 10 * MB
+
+
+def run_and_plan(name, budget, context, prompt, planning=()):
+    model = assets.true_size_model(name)
+    settings = ["--ctx", context, "--memory", budget]
+    greedy = ["--temp", 0, "--ignore-eos", "-n", 3, "--top-logits", 1 << 22]
+    plan = Junco().json("plan", model, *settings, "--single-turn", "--no-limits", *planning)
+    return Junco().json("run", model, *settings, *greedy, *prompt), plan
+
+
+def ids_prompt(n_tokens):
+    return ["--ids", "-p", ",".join(map(str, range(1000, 1000 + n_tokens)))]
+
+
+def assert_holds(name, budget_mib, context, prompt, planning=()):
+    free, roomy = run_and_plan(name, "unlimited", context, prompt, planning)
+    within, plan = run_and_plan(name, f"{budget_mib}M", context, prompt, planning)
+    peak, free_peak = (reply["memory"]["peak_rss_bytes"] for reply in (within, free))
+    print(f"peak {peak / MIB:.0f}M; with no budget {free_peak / MIB:.0f}M")
+    print(f"plans {plan['peak_rss_bytes'] / MIB:.0f}M and {roomy['peak_rss_bytes'] / MIB:.0f}M")
+    assert peak <= plan["peak_rss_bytes"] <= budget_mib * MIB < free_peak
+    assert free_peak <= roomy["peak_rss_bytes"] < 1.05 * free_peak
+    assert within["top_logits"] == free["top_logits"]
+    return peak / plan["peak_rss_bytes"]
+
+
+def test_the_9b_runs_in_2_5_gb_with_the_same_bits():
+    assert assert_holds("qwen3.5-9b", 2560, 64, ids_prompt(60)) > 0.95
+
+
+def test_a_full_context_stays_within_the_budget():
+    assert_holds("qwen3.5-0.8b", 400, 2048, ids_prompt(2045))
+
+
+def test_gemma_sees_a_picture_in_1_gb():
+    mmproj = ["--mmproj", assets.true_size_mmproj("Q8_0")]
+    prompt = [*mmproj, "--image", samples.photo(), "-p", "What is this?"]
+    assert assert_holds("gemma4-e2b", 1024, 512, prompt, mmproj) > 0.95
+
+
+def test_the_smallest_budget_that_is_named_is_enough():
+    model = assets.true_size_model("qwen3.5-0.8b")
+    command = ["run", model, "--ctx", 600, "--ignore-eos", *ids_prompt(597)]
+    refusal = Junco().run("junco", *command, "--memory", "70M", status=1).stderr.decode()
+    smallest = int(re.search(r"smallest that would do is (\d+)M", refusal)[1])
+    reply = Junco().json(*command, "--memory", f"{smallest}M")
+    assert reply["finish_reason"] == "context_full"
+    assert reply["memory"]["peak_rss_bytes"] <= smallest * MIB
+
+
+@pytest.mark.parametrize("way", [[], ["--no-direct-io"]], ids=["direct", "buffered"])
+def test_streaming_leaves_little_in_the_page_cache(way):
+    model = assets.true_size_model("qwen3.5-0.8b")
+    page_cache.evict(model)
+    if page_cache.cached_bytes(model) > 20 * MIB:
+        pytest.skip("this file system keeps the file in memory")
+    options = ["--memory", "250M", "--ctx", 256, "-n", 4, "--ignore-eos", *ids_prompt(20), *way]
+    weights = Junco().json("run", model, *options)["weights"]
+    left = page_cache.cached_bytes(model) - weights["resident_bytes"]
+    print(f"{left / MIB:.0f}M beside the resident weights, {weights}")
+    assert weights["read_bytes"] > 4 * 300 * MIB
+    assert left < 60 * MIB
+
+

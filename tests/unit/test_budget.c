@@ -4,14 +4,11 @@
 
 #include "platform/clock.h"
 #include "platform/memory.h"
+#include "support/folder.h"
 #include "support/random.h"
 #include "support/tiny_model.h"
 
-#include <fcntl.h>
-#include <ftw.h>
 #include <pthread.h>
-#include <stdio.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 enum { N_PROMPT = 300, N_DECODED = 3, N_TOKENS = N_PROMPT + N_DECODED, OFFSET = 1000 };
@@ -20,7 +17,6 @@ static const char *const FAMILIES[] = {"qwen35", "gemma4"};
 
 typedef struct rig {
     gguf_writer writer;
-    char path[32];
     int fd;
     junco_engine_options options;
     junco_conversation_options settings;
@@ -103,8 +99,9 @@ static rig *open_rig(const char *family)
     rig *r = allocated(1, sizeof *r);
     tiny_model_write(&r->writer, (tiny_options){.architecture = family, .head_size = 32});
     gguf_writer_finish(&r->writer);
-    r->fd = mkstemp(strcpy(r->path, "budget-XXXXXX")); /* NOLINT(*.strcpy): it fits */
-    assert_true(r->fd >= 0 && unlink(r->path) == 0);
+    char path[] = "budget-XXXXXX";
+    r->fd = mkstemp(path);
+    assert_true(r->fd >= 0 && unlink(path) == 0);
     write_file(r);
     junco_engine_options_init(&r->options, sizeof r->options);
     junco_conversation_options_init(&r->settings, sizeof r->settings);
@@ -299,7 +296,7 @@ TEST(a_span_that_is_cancelled_half_way_leaves_the_state_as_it_was)
     assert_ok(
         junco_engine_set_memory(r->engine, squeeze(r) + plan.resident_weight_bytes / 2, &failure));
     background b = {r, 280, JUNCO_OK};
-    pthread_t thread; /* NOLINT(cppcoreguidelines-init-variables) */
+    pthread_t thread;
     assert_int_equal(pthread_create(&thread, NULL, feed_behind, &b), 0);
     while (weights_of(r).read_bytes < plan.resident_weight_bytes / 4) {
         jn_clock_sleep(1e-3);
@@ -344,41 +341,25 @@ TEST(conversations_on_two_threads_share_a_budget_that_keeps_changing)
     close_rig(r);
 }
 
-static void put_file(const char *root, const char *name, const char *text)
-{
-    char path[200];
-    snprintf(path, sizeof path, "%s/%s", root, name);
-    for (char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        (void)mkdir(path, 0700);
-        *slash = '/';
-    }
-    const int fd = open(path, O_WRONLY | O_CREAT | O_TRUNC, 0600);
-    assert_true(fd >= 0 && write(fd, text, strlen(text)) > 0 && close(fd) == 0);
-}
-
-static int remove_entry(const char *path, const struct stat *info, int kind, struct FTW *place)
-{
-    (void)info, (void)kind, (void)place;
-    return remove(path);
-}
-
 TEST(available_memory_is_the_least_of_the_system_and_every_cgroup_above)
 {
     char root[] = "available-XXXXXX";
     assert_non_null(mkdtemp(root));
     assert_int_equal(jn_memory_available(root), UINT64_MAX);
-    put_file(root, "proc/meminfo", "MemTotal: 9000 kB\nMemFree: 1 kB\nMemAvailable:    5000 kB\n");
-    put_file(root, "proc/self/cgroup", "4:memory:/a/b\n1:cpu:/x\n0::/c/d\n");
-    put_file(root, "sys/fs/cgroup/c/d/memory.max", "max\n");
-    put_file(root, "sys/fs/cgroup/memory/a/b/memory.limit_in_bytes", "9223372036854771712\n");
+    assert_true(folder_write(root, "proc/meminfo",
+                             "MemTotal: 9000 kB\nMemFree: 1 kB\nMemAvailable:    5000 kB\n"));
+    assert_true(folder_write(root, "proc/self/cgroup", "4:memory:/a/b\n1:cpu:/x\n0::/c/d\n"));
+    assert_true(folder_write(root, "sys/fs/cgroup/c/d/memory.max", "max\n"));
+    assert_true(folder_write(root, "sys/fs/cgroup/memory/a/b/memory.limit_in_bytes",
+                             "9223372036854771712\n"));
     assert_int_equal(jn_memory_available(root), 5000 * 1024);
-    put_file(root, "sys/fs/cgroup/c/memory.high", "4000000\n");
-    put_file(root, "sys/fs/cgroup/c/memory.stat", "anon_thp 7\nanon 500000\nfile 3000000\n");
+    assert_true(folder_write(root, "sys/fs/cgroup/c/memory.high", "4000000\n"));
+    assert_true(folder_write(root, "sys/fs/cgroup/c/memory.stat",
+                             "anon_thp 7\nanon 500000\nfile 3000000\n"));
     assert_int_equal(jn_memory_available(root), 3500000);
-    put_file(root, "sys/fs/cgroup/memory/memory.limit_in_bytes", "2000000\n");
+    assert_true(folder_write(root, "sys/fs/cgroup/memory/memory.limit_in_bytes", "2000000\n"));
     assert_int_equal(jn_memory_available(root), 2000000);
-    assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+    assert_true(folder_remove(root));
 }
 
 int main(void)
