@@ -1,6 +1,7 @@
 /* Times what llama.cpp's llama-bench times: fixed ids, no sampling, after a warm-up. */
 #include "cli.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 #include <time.h>
@@ -13,6 +14,13 @@ typedef struct bench {
     junco_token *ids;
     junco_error error;
 } bench;
+
+/* Prefill or decode: the median speed, and what was streamed in all the timed runs. */
+typedef struct phase {
+    double tokens_per_s;
+    uint64_t read_bytes;
+    double read_seconds, wait_seconds;
+} phase;
 
 static double now_seconds(void)
 {
@@ -34,14 +42,15 @@ static bool feed(bench *b, size_t first, size_t n_tokens)
         &b->error);
 }
 
-/* The median of the tokens a second, for `n_tokens` that are fed `step` at a time. */
-static bool time_tokens(bench *b, size_t n_tokens, size_t step, double *rate)
+/* Times `n_tokens` that are fed `step` at a time. */
+static bool time_tokens(bench *b, size_t n_tokens, size_t step, phase *out)
 {
     const size_t n = b->s->n_repeats;
     double rates[MAX_REPEATS] = {0};
     for (size_t repeat = 0; n_tokens > 0 && repeat < n; repeat++) {
         bool ok = succeeded(junco_conversation_reset(b->open.conversation, &b->error), &b->error) &&
                   feed(b, 0, b->s->depth);
+        const junco_weight_stats before = weight_stats(b->open.engine);
         const double start = now_seconds();
         for (size_t i = 0; ok && i < n_tokens; i += step) {
             ok = feed(b, b->s->depth + i, step);
@@ -50,44 +59,68 @@ static bool time_tokens(bench *b, size_t n_tokens, size_t step, double *rate)
             return false;
         }
         rates[repeat] = (double)n_tokens / (now_seconds() - start);
+        const junco_weight_stats after = weight_stats(b->open.engine);
+        out->read_bytes += after.read_bytes - before.read_bytes;
+        out->read_seconds += after.read_seconds - before.read_seconds;
+        out->wait_seconds += after.wait_seconds - before.wait_seconds;
     }
     qsort(rates, n, sizeof *rates, ascending);
-    *rate = (rates[n / 2] + rates[(n - 1) / 2]) / 2;
+    out->tokens_per_s = (rates[n / 2] + rates[(n - 1) / 2]) / 2;
     return true;
 }
 
-static bool report(bench *b, double prefill, double decode)
+static void print_setup(FILE *stream, const settings *s, const session *open)
+{
+    const junco_engine_info *info = junco_engine_describe(open->engine);
+    fprintf(stream, "%s %s, %zu thread%s, depth %zu\n", info->device, info->cpu_tier,
+            info->n_threads, info->n_threads == 1 ? "" : "s", s->depth);
+    print_streaming(stream, "", &open->memory, "\n");
+}
+
+static void json_reads(const char *name, const phase *p)
+{
+    printf(", \"%s\": {\"read_bytes\": %" PRIu64, name, p->read_bytes);
+    json_field("read_ms", p->read_seconds * 1e3);
+    json_field("wait_ms", p->wait_seconds * 1e3);
+    putchar('}');
+}
+
+static bool report(bench *b, const phase *prefill, const phase *decode)
 {
     const settings *s = b->s;
     const junco_model_info *model = junco_engine_model(b->open.engine);
-    const junco_engine_info *info = junco_engine_describe(b->open.engine);
     if (s->json) { /* the memory comes first, since measuring the machine takes some */
         putchar('{');
         json_memory(b->open.engine);
+    } else {
+        print_setup(stdout, s, &b->open);
     }
-    junco_machine_limits limits = {NAN, NAN};
+    junco_machine_limits limits = {NAN, NAN, NAN};
     const bool ok = s->no_limits || succeeded(junco_engine_measure(b->open.engine, &limits,
                                                                    sizeof limits, &b->error),
                                               &b->error);
-    const double peak_share = prefill * (double)model->layer_macs / limits.int8_macs_per_s;
-    const double bandwidth_share = decode * (double)model->decode_bytes / limits.read_bytes_per_s;
+    const double peak_share =
+        prefill->tokens_per_s * (double)model->layer_macs / limits.int8_macs_per_s;
+    const double bandwidth_share =
+        decode->tokens_per_s * (double)model->decode_bytes / limits.read_bytes_per_s;
     if (s->json) {
         printf(", \"prefill_tokens\": %zu, \"decode_tokens\": %zu, \"depth\": %zu, ", s->n_prefill,
                s->n_decode, s->depth);
         json_engine(b->open.engine);
-        json_field("prefill_tok_s", prefill);
-        json_field("decode_tok_s", decode);
+        json_field("prefill_tok_s", prefill->tokens_per_s);
+        json_field("decode_tok_s", decode->tokens_per_s);
         json_field("prefill_share_of_int8_peak", peak_share);
         json_field("decode_share_of_bandwidth", bandwidth_share);
         json_field("int8_peak_macs_s", limits.int8_macs_per_s);
         json_field("bandwidth_bytes_s", limits.read_bytes_per_s);
+        json_field("storage_bytes_s", limits.storage_bytes_per_s);
+        json_reads("prefill_reads", prefill);
+        json_reads("decode_reads", decode);
         puts("}");
         return ok;
     }
-    printf("%s %s, %zu thread%s, depth %zu\n", info->device, info->cpu_tier, info->n_threads,
-           info->n_threads == 1 ? "" : "s", s->depth);
     if (s->n_prefill) {
-        printf("prefill %5zu tokens %9.2f tok/s", s->n_prefill, prefill);
+        printf("prefill %5zu tokens %9.2f tok/s", s->n_prefill, prefill->tokens_per_s);
         if (!isnan(peak_share)) {
             printf("  %3.0f%% of the int8 peak, %.0f G multiply-adds/s", 100 * peak_share,
                    limits.int8_macs_per_s / 1e9);
@@ -95,7 +128,7 @@ static bool report(bench *b, double prefill, double decode)
         putchar('\n');
     }
     if (s->n_decode) {
-        printf("decode  %5zu tokens %9.2f tok/s", s->n_decode, decode);
+        printf("decode  %5zu tokens %9.2f tok/s", s->n_decode, decode->tokens_per_s);
         if (!isnan(bandwidth_share)) {
             printf("  %3.0f%% of the memory bandwidth, %.1f GB/s", 100 * bandwidth_share,
                    limits.read_bytes_per_s / 1e9);
@@ -115,16 +148,18 @@ bool bench_command(const settings *s)
     if (!b.ids) {
         return complain("out of memory for the prompt");
     }
-    bool ok = open_session(&b.open, &sized);
+    claim held = {.from = &b.open.memory};
+    bool ok =
+        open_session(&b.open, &sized) && set_claim(&held, n_ids * sizeof *b.ids, "the prompt");
     for (size_t i = 0; ok && i < n_ids; i++) {
         b.ids[i] = (junco_token)((uint32_t)((i + 1) * 2654435761U) %
                                  junco_engine_model(b.open.engine)->n_vocab);
     }
-    double prefill = 0;
-    double decode = 0;
+    phase prefill = {0};
+    phase decode = {0};
     ok = ok && feed(&b, 0, WARM_UP_TOKENS) &&
          time_tokens(&b, s->n_prefill, s->n_prefill, &prefill) &&
-         time_tokens(&b, s->n_decode, 1, &decode) && report(&b, prefill, decode);
+         time_tokens(&b, s->n_decode, 1, &decode) && report(&b, &prefill, &decode);
     close_session(&b.open);
     free(b.ids);
     return ok;

@@ -12,6 +12,7 @@
 
 static const char HELP[] =
     "/reset starts afresh, /think and /no-think switch thinking, and /exit or Ctrl-D leaves.\n"
+    "/memory shows the memory budget, and /memory SIZE changes it.\n"
     "Ctrl-C stops a reply. End a line with \\ to carry on in the next.\n";
 static const char MEDIA_HELP[] =
     "/image FILE and /audio FILE attach to your next message, and /drop takes them off again.\n";
@@ -93,6 +94,19 @@ static void attach(draft *d, media_kind kind, const char *typed)
     free(path);
 }
 
+static void show_or_change_budget(budget *b, const char *typed)
+{
+    uint64_t bytes = 0;
+    if (strlen(typed) > 0 && !(parse_size("/memory", typed, &bytes) && change_budget(b, bytes))) {
+        return;
+    }
+    const junco_weight_stats stats = weight_stats(b->engine);
+    fprintf(stderr, "[budget %s%s | weights: %s resident, %s streamed]\n",
+            size_label(b->total_bytes ? b->total_bytes : stats.budget_bytes).text,
+            b->total_bytes ? "" : ", from available memory", size_label(stats.resident_bytes).text,
+            size_label(stats.streamed_bytes).text);
+}
+
 /* A message joins the history only with an answer. Until then its files stay attached. */
 static void answer(draft *d, const char *message)
 {
@@ -113,8 +127,11 @@ static void take_turn(settings *s, draft *d, const char *message)
     const session *open = d->open;
     const char *image = argument_of(message, "/image");
     const char *audio = argument_of(message, "/audio");
+    const char *memory = argument_of(message, "/memory");
     if (image || audio) {
         attach(d, image ? IMAGE : AUDIO, image ? image : audio);
+    } else if (memory) {
+        show_or_change_budget(&d->open->memory, memory);
     } else if (strcmp(message, "/drop") == 0) {
         clear_draft(d);
     } else if (strcmp(message, "/reset") == 0) {
@@ -142,7 +159,7 @@ bool chat(const settings *s, session *open)
         (void)setlocale(LC_CTYPE, "");
     }
     settings current = *s;
-    draft next = {.s = &current, .open = open};
+    draft next = empty_draft(&current, open);
     if (!attach_given_files(&next)) {
         clear_draft(&next);
         return false;

@@ -23,6 +23,7 @@ typedef struct settings {
     const char *prompt;
     const char *file;
     bool help, json, raw, ids, plain, think, no_think, ignore_eos, no_limits;
+    bool sustained, no_direct_io;
     size_t n_top_logits;
     size_t n_prefill, n_decode, depth, n_repeats, max_windows;
     media_path media[JUNCO_MAX_MESSAGE_MEDIA];
@@ -40,6 +41,43 @@ typedef struct settings {
 bool parse_options(settings *s, command which, int argc, char **argv);
 void print_options(command which);
 
+/* ---- units.c ---- */
+
+/* Takes 2.5G, 800MiB or plain bytes, and "unlimited" as JUNCO_MEMORY_UNLIMITED. `name` is that of
+ * the option, for the complaint. */
+bool parse_size(const char *name, const char *word, uint64_t *bytes);
+
+typedef struct label {
+    char text[32];
+} label;
+
+label size_label(uint64_t bytes); /* such as "2.50 GiB" */
+
+/* ---- budget.c ---- */
+
+typedef struct budget {
+    junco_engine *engine;
+    uint64_t total_bytes;   /* as memory_bytes in junco_engine_options, but for the whole process */
+    uint64_t claimed_bytes; /* by the command */
+} budget;
+
+/* Some of the command's own memory. Set the first field and zero the second. */
+typedef struct claim {
+    budget *from; /* NULL counts nothing */
+    uint64_t bytes;
+} claim;
+
+/* `total_bytes` is what the engine was opened with. */
+void start_budget(budget *out, junco_engine *engine, uint64_t total_bytes);
+bool change_budget(budget *b, uint64_t total_bytes);
+
+/* Whether the user gave a size. `b` may be NULL. */
+bool is_promised(const budget *b);
+
+/* Raise a claim before allocating, and lower it after freeing. A failure leaves it as it was. */
+bool set_claim(claim *c, uint64_t bytes, const char *what);
+void end_claim(claim *c);
+
 /* ---- input.c ---- */
 
 /* A file or a pipe, with all that has been read of it. */
@@ -48,6 +86,7 @@ typedef struct source {
     int fd;
     uint8_t *data;
     size_t size, capacity, limit;
+    claim held; /* the data; decoders claim from the same budget */
     bool has_ended;
     bool was_stopped; /* the user ended it, so it may be shorter than it says */
     /* Optional, and called before each read. It may end the source; false is a failure. */
@@ -69,15 +108,21 @@ void close_source(source *in);
 bool is_stdin(const char *path);
 
 typedef struct text {
-    char *data; /* followed by a NUL; the caller frees it */
+    char *data; /* followed by a NUL */
     size_t size;
+    claim held;
 } text;
 
-/* Reads a file, or stdin for "-". */
-bool read_bytes(const char *path, size_t limit, text *out);
+void free_text(text *t);
+
+/* The most that a byte of text becomes in a message, a prompt and tokens, all at once. */
+enum { BYTES_TO_TOKENIZE = 12 };
+
+/* Reads a file, or stdin for "-". `from` may be NULL. Free `out` after a failure too. */
+bool read_bytes(const char *path, size_t limit, budget *from, text *out);
 
 /* The same, turning UTF-16 into UTF-8 and CRLF into LF, and dropping a byte order mark. */
-bool read_text(const char *path, size_t limit, text *out);
+bool read_text(const char *path, size_t limit, budget *from, text *out);
 
 /* ---- output.c ---- */
 
@@ -97,11 +142,17 @@ bool succeeded_for(const char *name, junco_status status, const junco_error *err
 void write_text(FILE *stream, const char *data, size_t size);
 
 void json_string(const char *data, size_t size);
-void json_number(double value, int digits);      /* null unless it is finite */
-void json_field(const char *name, double value); /* with a comma before it */
+void json_number(double value, int digits);        /* null unless it is finite */
+void json_field(const char *name, double value);   /* with a comma before it */
+void json_bytes(const char *name, uint64_t bytes); /* the same; null for no limit */
 void json_tokens(const junco_token *tokens, size_t n_tokens);
 void json_engine(const junco_engine *engine); /* the fields that say where it ran */
-void json_memory(junco_engine *engine);
+void json_memory(junco_engine *engine);       /* the fields "memory" and "weights" */
+
+junco_weight_stats weight_stats(junco_engine *engine);
+
+/* If any weights are streamed, says how many and why, between `before` and `after`. */
+void print_streaming(FILE *stream, const char *before, const budget *b, const char *after);
 
 /* ---- main.c ---- */
 
@@ -110,6 +161,7 @@ typedef struct session {
     junco_engine *engine;
     junco_conversation *conversation;
     char *mmproj; /* the path of the one attached, or NULL */
+    budget memory;
 } session;
 
 bool open_session(session *out, const settings *s);
@@ -123,14 +175,17 @@ bool attach_mmproj(const settings *s, session *open);
 
 /* ---- draft.c ---- */
 
-/* The media of the user's next message. Set the first two fields and zero the rest. */
+/* The media of the user's next message. */
 typedef struct draft {
     const settings *s;
     session *open;
     struct attachment *attachments;
     size_t n_attachments;
     junco_message *message; /* holds just the attachments, or is NULL until it is made again */
+    claim held;             /* what the message holds */
 } draft;
+
+draft empty_draft(const settings *s, session *open);
 
 /* Reads a file, and checks that the conversation can take it. A failure leaves the rest intact. */
 bool attach_file(draft *d, media_kind kind, const char *path);
@@ -168,8 +223,7 @@ bool bench_command(const settings *s);
 /* ---- reply.c and chat.c ---- */
 
 /* Shows a reply as it comes, or as JSON at the end, and closes it. Ctrl-C cancels it. */
-bool show_reply(const settings *s, const session *open, junco_reply *reply,
-                junco_reply_stats *stats);
+bool show_reply(const settings *s, session *open, junco_reply *reply, junco_reply_stats *stats);
 
 bool chat(const settings *s, session *open);
 

@@ -14,10 +14,16 @@ typedef struct attachment {
     source file;
 } attachment;
 
+draft empty_draft(const settings *s, session *open)
+{
+    return (draft){.s = s, .open = open, .held.from = &open->memory};
+}
+
 static bool add_picture(draft *d, source *in)
 {
     picture p;
-    bool ok = decode_image(in, &p);
+    bool ok = decode_image(in, &p) &&
+              set_claim(&d->held, d->held.bytes + 3 * p.width * p.height, in->name);
     if (ok) {
         junco_error error;
         junco_image image;
@@ -29,7 +35,7 @@ static bool add_picture(draft *d, source *in)
         image.format = p.n_channels == 4 ? JUNCO_PIXELS_RGBA : JUNCO_PIXELS_RGB;
         ok = succeeded_for(in->name, junco_message_add_image(d->message, &image, &error), &error);
     }
-    free(p.pixels);
+    free_picture(&p);
     return ok;
 }
 
@@ -42,6 +48,7 @@ static void forget_message(draft *d)
 {
     junco_message_close(d->message);
     d->message = NULL;
+    end_claim(&d->held);
 }
 
 static bool make_message(draft *d)
@@ -82,10 +89,11 @@ bool attach_file(draft *d, media_kind kind, const char *path)
     if (!a.path) {
         return complain("out of memory for %s", path);
     }
-    const bool ok =
-        open_source(&a.file, a.path, MAX_MEDIA_FILE_BYTES) &&
-        (!isatty(a.file.fd) || complain("%s is a terminal; give a file or a pipe", a.file.name)) &&
-        attach_mmproj(d->s, d->open) && make_message(d) && add(d, &a) && rehearse(d, a.file.name);
+    bool ok = open_source(&a.file, a.path, MAX_MEDIA_FILE_BYTES);
+    a.file.held.from = &d->open->memory;
+    ok = ok &&
+         (!isatty(a.file.fd) || complain("%s is a terminal; give a file or a pipe", a.file.name)) &&
+         attach_mmproj(d->s, d->open) && make_message(d) && add(d, &a) && rehearse(d, a.file.name);
     if (ok) {
         d->attachments[d->n_attachments++] = a;
     } else {
@@ -108,8 +116,11 @@ bool attach_given_files(draft *d)
 bool send_draft(draft *d, const char *words, junco_reply **reply)
 {
     junco_error error;
-    bool ok = make_message(d) &&
-              succeeded(junco_message_add_text(d->message, words, strlen(words), &error), &error);
+    const size_t size = strlen(words);
+    bool ok =
+        make_message(d) &&
+        set_claim(&d->held, d->held.bytes + BYTES_TO_TOKENIZE * (uint64_t)size, "the prompt") &&
+        succeeded(junco_message_add_text(d->message, words, size, &error), &error);
     if (ok) {
         const junco_status status =
             junco_conversation_send(reply, d->open->conversation, d->message, &d->s->reply, &error);

@@ -8,6 +8,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+enum { MAX_READ_BYTES = 1 << 20 };
+
 static const char *name_of(const char *path)
 {
     return strcmp(path, "-") == 0 ? "the input" : path;
@@ -40,7 +42,13 @@ static bool read_more(source *in)
         in->data = data;
         in->capacity = capacity;
     }
-    const ssize_t n = read(in->fd, in->data + in->size, in->capacity - in->size);
+    /* Capacity is not resident until it is read into. */
+    const size_t room = in->capacity - in->size;
+    const size_t size = room < MAX_READ_BYTES ? room : MAX_READ_BYTES;
+    if (!set_claim(&in->held, in->size + size, in->name)) {
+        return false;
+    }
+    const ssize_t n = read(in->fd, in->data + in->size, size);
     if (n < 0) {
         return errno == EINTR || complain("cannot read %s: %s", in->name, strerror(errno));
     }
@@ -66,17 +74,28 @@ void close_source(source *in)
         close(in->fd);
     }
     free(in->data);
+    end_claim(&in->held);
 }
 
-bool read_bytes(const char *path, size_t limit, text *out)
+void free_text(text *t)
+{
+    free(t->data);
+    end_claim(&t->held);
+    *t = (text){0};
+}
+
+bool read_bytes(const char *path, size_t limit, budget *from, text *out)
 {
     source in;
-    const bool ok = open_source(&in, path, limit) && read_until(&in, THE_END);
+    bool ok = open_source(&in, path, limit);
+    in.held.from = from;
+    ok = ok && read_until(&in, THE_END);
     *out = (text){0};
     if (ok) {
-        *out = (text){(char *)in.data, in.size};
+        *out = (text){(char *)in.data, in.size, in.held};
         out->data[out->size] = 0;
         in.data = NULL;
+        in.held.bytes = 0;
     }
     close_source(&in);
     return ok;
@@ -108,16 +127,19 @@ static bool convert(text *t, const char *encoding)
     const bool ok = data && iconv(converter, &from, &t->size, &to, &room) != (size_t)-1;
     iconv_close(converter);
     free(t->data);
-    *t = (text){data, ok ? (size_t)(to - data) : 0};
+    *t = (text){data, ok ? (size_t)(to - data) : 0, t->held};
     return ok;
 }
 
-bool read_text(const char *path, size_t limit, text *out)
+bool read_text(const char *path, size_t limit, budget *from, text *out)
 {
-    if (!read_bytes(path, limit, out)) {
+    if (!read_bytes(path, limit, from, out)) {
         return false;
     }
     const char *encoding = utf16_order(out);
+    if (encoding && !set_claim(&out->held, 2 * out->size + out->size / 2, name_of(path))) {
+        return false;
+    }
     if ((encoding && !convert(out, encoding)) || memchr(out->data, 0, out->size)) {
         return complain("%s is not text in UTF-8 or UTF-16; save it as UTF-8", name_of(path));
     }

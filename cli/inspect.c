@@ -126,9 +126,9 @@ static bool print_json(junco_inspection *inspection)
     return ok;
 }
 
-static void print_row(const char *label, const char *value)
+static void print_row(const char *name, const char *value)
 {
-    printf("%-15s", label);
+    printf("%-15s", name);
     write_text(stdout, value, strlen(value));
     putchar('\n');
 }

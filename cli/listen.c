@@ -33,6 +33,9 @@ static void interrupt(int signal_number)
 static bool take(const clip *from, const float *samples, size_t n_frames)
 {
     const listener *l = from->user;
+    if (!set_claim(&l->d->held, l->d->held.bytes + n_frames * sizeof *samples, l->in->name)) {
+        return false;
+    }
     junco_error error;
     junco_audio audio;
     junco_audio_init(&audio, sizeof audio);

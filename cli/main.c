@@ -26,8 +26,11 @@ bool open_session(session *out, const settings *s)
 {
     junco_error error;
     *out = (session){0};
-    return succeeded(junco_engine_open(&out->engine, s->model, &s->engine, &error), &error) &&
-           (!s->mmproj || attach_mmproj(s, out)) &&
+    if (!succeeded(junco_engine_open(&out->engine, s->model, &s->engine, &error), &error)) {
+        return false;
+    }
+    start_budget(&out->memory, out->engine, s->engine.memory_bytes);
+    return (!s->mmproj || attach_mmproj(s, out)) &&
            succeeded(
                junco_conversation_create(&out->conversation, out->engine, &s->conversation, &error),
                &error);

@@ -6,7 +6,19 @@
 #include <string.h>
 #include <unistd.h>
 
-typedef enum kind { FLAG, STRING, SIZE, INT32, FLOAT, SEED, STOP, KV, IMAGE_FILE, AUDIO_FILE } kind;
+typedef enum kind {
+    FLAG,
+    STRING,
+    SIZE,
+    INT32,
+    FLOAT,
+    SEED,
+    BYTES,
+    STOP,
+    KV,
+    IMAGE_FILE,
+    AUDIO_FILE
+} kind;
 
 typedef struct option {
     unsigned commands;
@@ -53,6 +65,7 @@ static const option OPTIONS[] = {
     {RUN, 0, "ignore-eos", FLAG, AT(ignore_eos), 0, 0, "", "carry on past the end of the turn"},
     {RUN, 0, "top-logits", SIZE, AT(n_top_logits), 1, 1 << 22, "K", "add each step's K largest logits to the JSON"},
     {RUN, 0, "ctx", SIZE, AT(conversation.context_tokens), 1, MANY, "N", "hold at most N tokens (default 8192)"},
+    {RUN, 0, "sustained", FLAG, AT(sustained), 0, 0, "", "rest as the device heats, before it is throttled"},
     {TOKENIZE, 0, "plain", FLAG, AT(plain), 0, 0, "", "treat markers such as <|im_end|> as plain text"},
     {PERPLEXITY, 'f', "file", STRING, AT(file), 0, 0, "FILE", "the text, or - for stdin"},
     {PERPLEXITY, 0, "ctx", SIZE, AT(conversation.context_tokens), 4, MANY, "N", "the tokens in a window (default 512)"},
@@ -64,7 +77,10 @@ static const option OPTIONS[] = {
     {BENCH, 0, "no-limits", FLAG, AT(no_limits), 0, 0, "", "do not measure the machine"},
     {COMPUTING, 't', "threads", SIZE, AT(engine.n_threads), 1, JUNCO_MAX_THREADS, "N", "default: one for each core that is not small"},
     {COMPUTING, 0, "chunk", SIZE, AT(conversation.chunk_tokens), 1, JUNCO_MAX_CHUNK_TOKENS, "N", "read a prompt N tokens at a time (default 256)"},
-    {COMPUTING, 0, "kv", KV, 0, 0, 0, "f16|f32", "the type of cached keys and values (default f16)"},
+    {COMPUTING, 0, "kv", KV, 0, 0, 0, "f16|f32|q8", "the type of cached keys and values (default f16)"},
+    {COMPUTING, 0, "memory", BYTES, AT(engine.memory_bytes), 0, 0, "SIZE", "stay under SIZE, such as 2.5G, by streaming weights"},
+    {COMPUTING, 0, "read-speed", BYTES, AT(engine.max_read_bytes_per_s), 0, 0, "SIZE", "stream at most SIZE a second, as slower flash would"},
+    {COMPUTING, 0, "no-direct-io", FLAG, AT(no_direct_io), 0, 0, "", "stream through the page cache"},
     {ALL, 0, "json", FLAG, AT(json), 0, 0, "", "print the result as JSON"},
     {ALL, 'h', "help", FLAG, AT(help), 0, 0, "", "show this"},
 };
@@ -109,6 +125,19 @@ static bool set_number(const option *o, const char *value, void *field)
     return true;
 }
 
+static bool set_kv_type(settings *s, const char *value)
+{
+    static const char *const names[] = {
+        [JUNCO_KV_F16] = "f16", [JUNCO_KV_F32] = "f32", [JUNCO_KV_Q8] = "q8"};
+    for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+        if (strcmp(value, names[i]) == 0) {
+            s->conversation.kv_type = (junco_kv_type)i;
+            return true;
+        }
+    }
+    return complain("--kv takes q8, f16 or f32, not \"%s\"", value);
+}
+
 static bool add_media(settings *s, media_kind medium, const char *path)
 {
     if (s->n_media == JUNCO_MAX_MESSAGE_MEDIA) {
@@ -139,9 +168,12 @@ static bool set(settings *s, const option *o, const char *value)
         return true;
     }
     if (o->kind == KV) {
-        s->conversation.kv_type = strcmp(value, "f32") == 0 ? JUNCO_KV_F32 : JUNCO_KV_F16;
-        return strcmp(value, "f32") == 0 || strcmp(value, "f16") == 0 ||
-               complain("--kv takes f16 or f32, not \"%s\"", value);
+        return set_kv_type(s, value);
+    }
+    if (o->kind == BYTES) {
+        label name;
+        snprintf(name.text, sizeof name.text, "--%s", o->name);
+        return parse_size(name.text, value, field);
     }
     if (o->kind == IMAGE_FILE || o->kind == AUDIO_FILE) {
         return add_media(s, o->kind == IMAGE_FILE ? IMAGE : AUDIO, value);
@@ -243,6 +275,11 @@ bool parse_options(settings *s, command which, int argc, char **argv)
             s->model = argv[i];
         }
     }
+    if (s->engine.max_read_bytes_per_s == JUNCO_MEMORY_UNLIMITED) {
+        s->engine.max_read_bytes_per_s = 0;
+    }
+    s->engine.flags = (s->sustained ? JUNCO_ENGINE_SUSTAINED : 0U) |
+                      (s->no_direct_io ? JUNCO_ENGINE_NO_DIRECT_IO : 0U);
     s->reply.stop_strings = s->stops;
     s->reply.flags = s->ignore_eos ? JUNCO_REPLY_IGNORE_EOS : 0;
     s->reply.thinking =

@@ -21,7 +21,9 @@ void report_failure(const char *format, ...)
 
 bool succeeded_for(const char *name, junco_status status, const junco_error *error)
 {
-    const char *hint = status == JUNCO_ERR_CONTEXT_FULL ? " (--ctx)" : "";
+    const char *hint = status == JUNCO_ERR_CONTEXT_FULL ? " (--ctx)"
+                       : status == JUNCO_ERR_MEMORY     ? " (--memory)"
+                                                        : "";
     return status == JUNCO_OK ||
            complain("%s%s%s%s", name, *name ? ": " : "", error->message, hint);
 }
@@ -90,6 +92,15 @@ void json_field(const char *name, double value)
     json_number(value, 7);
 }
 
+void json_bytes(const char *name, uint64_t bytes)
+{
+    if (bytes == JUNCO_MEMORY_UNLIMITED) {
+        json_field(name, NAN);
+    } else {
+        printf(", \"%s\": %" PRIu64, name, bytes);
+    }
+}
+
 void json_tokens(const junco_token *tokens, size_t n_tokens)
 {
     putchar('[');
@@ -106,6 +117,38 @@ void json_engine(const junco_engine *engine)
            info->cpu_tier, info->n_threads);
 }
 
+junco_weight_stats weight_stats(junco_engine *engine)
+{
+    junco_weight_stats stats = {0};
+    (void)junco_engine_weights(engine, &stats, sizeof stats, NULL);
+    return stats;
+}
+
+void print_streaming(FILE *stream, const char *before, const budget *b, const char *after)
+{
+    const junco_weight_stats stats = weight_stats(b->engine);
+    if (stats.streamed_bytes > 0) {
+        fprintf(stream, "%sstreaming %s for each token, to fit in %s%s%s", before,
+                size_label(stats.streamed_bytes).text,
+                size_label(b->total_bytes ? b->total_bytes : stats.budget_bytes).text,
+                b->total_bytes ? "" : " of available memory", after);
+    }
+}
+
+static void json_weights(junco_engine *engine)
+{
+    const junco_weight_stats stats = weight_stats(engine);
+    printf(", \"weights\": {\"uses_direct_io\": %s", stats.uses_direct_io ? "true" : "false");
+    json_bytes("budget_bytes", stats.budget_bytes);
+    json_bytes("resident_bytes", stats.resident_bytes);
+    json_bytes("streamed_bytes", stats.streamed_bytes);
+    json_bytes("read_bytes", stats.read_bytes);
+    json_field("read_ms", stats.read_seconds * 1e3);
+    json_field("wait_ms", stats.wait_seconds * 1e3);
+    json_field("first_layer_ms", stats.first_layer_seconds * 1e3);
+    putchar('}');
+}
+
 void json_memory(junco_engine *engine)
 {
     junco_memory_usage usage;
@@ -115,4 +158,5 @@ void json_memory(junco_engine *engine)
     } else {
         fputs("\"memory\": {\"peak_rss_bytes\": null, \"peak_anon_bytes\": null}", stdout);
     }
+    json_weights(engine);
 }

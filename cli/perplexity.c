@@ -90,14 +90,17 @@ bool perplexity_command(const settings *s)
     text input = {0};
     junco_token *ids = NULL;
     size_t n_ids = 0;
-    const bool ok = read_text(s->file, JUNCO_MAX_TEXT_BYTES, &input) &&
-                    open_session(&open, &sized) &&
-                    succeeded(junco_engine_tokenize(open.engine, input.data, input.size,
-                                                    JUNCO_TOKENIZE_BOS, &ids, &n_ids, &error),
-                              &error) &&
-                    measure(&sized, &open, ids, n_ids);
+    claim held = {.from = &open.memory};
+    bool ok = open_session(&open, &sized) &&
+              read_text(s->file, JUNCO_MAX_TEXT_BYTES, &open.memory, &input) &&
+              set_claim(&held, BYTES_TO_TOKENIZE * (uint64_t)input.size, "the text") &&
+              succeeded(junco_engine_tokenize(open.engine, input.data, input.size,
+                                              JUNCO_TOKENIZE_BOS, &ids, &n_ids, &error),
+                        &error);
+    free_text(&input);
+    ok = ok && set_claim(&held, n_ids * sizeof *ids, "the text") &&
+         measure(&sized, &open, ids, n_ids);
     junco_free(ids);
-    free(input.data);
     close_session(&open);
     return ok;
 }

@@ -25,6 +25,7 @@ typedef struct view {
     text records[N_RECORDS];
     ranked *top;
     size_t n_top;
+    claim held; /* the top logits, which alone can be large */
     bool shows_progress;
     bool in_thought;
     bool ends_in_newline;
@@ -65,6 +66,17 @@ static void record_top_logits(view *v, const float *logits)
     }
     qsort(v->top, n, sizeof *v->top, by_rank);
     fwrite(v->top, sizeof *v->top, v->n_top, v->streams[TOP_LOGITS]);
+}
+
+/* A stream that doubles holds three times its content for a moment. The candidates, and qsort's
+ * copy of them, are as large as four steps. */
+static bool claim_top_logits(view *v, const junco_event *event)
+{
+    return event->kind != JUNCO_EVENT_TOKEN ||
+           set_claim(&v->held,
+                     (3 * (uint64_t)event->stats->n_generated_tokens + 4) * v->n_top *
+                         sizeof *v->top,
+                     "--top-logits");
 }
 
 static void record(view *v, const junco_event *event)
@@ -210,11 +222,12 @@ static void print_timings(const view *v, const junco_reply_stats *stats)
     }
     print_encoding("image", stats->n_image_tokens, stats->image_seconds);
     print_encoding("audio", stats->n_audio_tokens, stats->audio_seconds);
-    fprintf(stderr,
-            "prefill %zu tokens, %.1f/s | first token %.0f ms | decode %zu tokens, %.1f/s%s]\n",
+    fprintf(stderr, "prefill %zu tokens, %.1f/s | first token %.0f ms | decode %zu tokens, %.1f/s",
             stats->n_prefilled_tokens, rate(stats->n_prefilled_tokens, stats->prefill_seconds),
             stats->first_token_seconds * 1e3, stats->n_generated_tokens,
-            rate(stats->n_generated_tokens - 1, stats->decode_seconds),
+            rate(stats->n_generated_tokens - 1, stats->decode_seconds));
+    print_streaming(stderr, " | ", &v->open->memory, "");
+    fprintf(stderr, "%s]\n",
             stats->finish == JUNCO_FINISH_CONTEXT_FULL ? " | cut short: the context is full (--ctx)"
                                                        : "");
 }
@@ -237,7 +250,8 @@ static bool follow(view *v, junco_reply *reply, junco_reply_stats *stats)
     const junco_event *event = NULL;
     do {
         junco_error error;
-        if (!succeeded(junco_reply_next(reply, &event, &error), &error)) {
+        if (!succeeded(junco_reply_next(reply, &event, &error), &error) ||
+            !claim_top_logits(v, event)) {
             return false;
         }
         show_progress(v, event);
@@ -254,10 +268,9 @@ static bool follow(view *v, junco_reply *reply, junco_reply_stats *stats)
     return true;
 }
 
-bool show_reply(const settings *s, const session *open, junco_reply *reply,
-                junco_reply_stats *stats)
+bool show_reply(const settings *s, session *open, junco_reply *reply, junco_reply_stats *stats)
 {
-    view v = {.s = s, .open = open};
+    view v = {.s = s, .open = open, .held.from = &open->memory};
     /* A second Ctrl-C ends the program at once. */
     const struct sigaction action = {.sa_handler = interrupt,
                                      .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
@@ -272,5 +285,6 @@ bool show_reply(const settings *s, const session *open, junco_reply *reply,
         free(v.records[i].data);
     }
     free(v.top);
+    end_claim(&v.held);
     return ok;
 }

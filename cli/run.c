@@ -4,15 +4,15 @@
 #include <string.h>
 #include <unistd.h>
 
-static bool read_prompt(const settings *s, text *prompt)
+static bool read_prompt(const settings *s, budget *from, text *prompt)
 {
     if (s->prompt || (!s->file && s->has_media_on_stdin)) {
         const char *given = s->prompt ? s->prompt : "";
-        *prompt = (text){strdup(given), strlen(given)};
+        *prompt = (text){.data = strdup(given), .size = strlen(given)};
         if (!prompt->data) {
             return complain("out of memory for the prompt");
         }
-    } else if (!read_text(s->file ? s->file : "-", JUNCO_MAX_MESSAGE_BYTES, prompt)) {
+    } else if (!read_text(s->file ? s->file : "-", JUNCO_MAX_MESSAGE_BYTES, from, prompt)) {
         return false;
     }
     /* Editors and `echo` end a text in a newline that its writer did not mean. */
@@ -47,7 +47,7 @@ static bool parse_ids(const text *prompt, junco_token *ids, size_t *n_ids)
 
 static bool send_prompt(const settings *s, session *open, const text *prompt, junco_reply **reply)
 {
-    draft d = {.s = s, .open = open};
+    draft d = empty_draft(s, open);
     const bool ok = attach_given_files(&d) && send_draft(&d, prompt->data, reply);
     clear_draft(&d);
     return ok;
@@ -56,6 +56,10 @@ static bool send_prompt(const settings *s, session *open, const text *prompt, ju
 static bool continue_prompt(const settings *s, session *open, const text *prompt,
                             junco_reply **reply)
 {
+    claim held = {.from = &open->memory};
+    if (!set_claim(&held, BYTES_TO_TOKENIZE * (uint64_t)prompt->size, "the prompt")) {
+        return false;
+    }
     junco_error error;
     junco_token *ids = s->ids ? calloc(prompt->size / 2 + 1, sizeof *ids) : NULL;
     size_t n_ids = 0;
@@ -72,6 +76,7 @@ static bool continue_prompt(const settings *s, session *open, const text *prompt
                                                      &s->reply, &error),
                          &error);
     (s->ids ? free : junco_free)(ids);
+    end_claim(&held);
     return ok;
 }
 
@@ -88,10 +93,10 @@ bool run_command(const settings *s)
     text prompt = {0};
     junco_reply *reply = NULL;
     junco_reply_stats stats = {0};
-    const bool ok = read_prompt(s, &prompt) && open_session(&open, &once) &&
-                    (s->raw || s->ids ? continue_prompt : send_prompt)(s, &open, &prompt, &reply) &&
-                    show_reply(s, &open, reply, &stats);
+    bool ok = open_session(&open, &once) && read_prompt(s, &open.memory, &prompt) &&
+              (s->raw || s->ids ? continue_prompt : send_prompt)(s, &open, &prompt, &reply);
+    free_text(&prompt);
+    ok = ok && show_reply(s, &open, reply, &stats);
     close_session(&open);
-    free(prompt.data);
     return ok && (stats.finish != JUNCO_FINISH_CANCELLED || complain("interrupted"));
 }

@@ -13,7 +13,7 @@ bool tokenize_command(const settings *s)
     junco_token *ids = NULL;
     size_t n_ids = 0;
     const bool ok = succeeded(junco_engine_open(&engine, s->model, &options, &error), &error) &&
-                    read_bytes("-", JUNCO_MAX_TEXT_BYTES, &input) &&
+                    read_bytes("-", JUNCO_MAX_TEXT_BYTES, NULL, &input) &&
                     succeeded(junco_engine_tokenize(engine, input.data, input.size,
                                                     s->plain ? 0 : JUNCO_TOKENIZE_SPECIAL, &ids,
                                                     &n_ids, &error),
@@ -23,7 +23,7 @@ bool tokenize_command(const settings *s)
         putchar('\n');
     }
     junco_free(ids);
-    free(input.data);
+    free_text(&input);
     junco_engine_close(engine);
     return ok;
 }

@@ -7,12 +7,15 @@
 enum { MAX_MEDIA_FILE_BYTES = 1 << 30 };
 
 typedef struct picture {
-    uint8_t *pixels; /* [height, width, n_channels]; the caller frees them, after a failure too */
+    uint8_t *pixels; /* [height, width, n_channels] */
     size_t width, height;
     size_t n_channels; /* 3 for RGB, or 4 for RGBA that is not premultiplied */
+    claim held;
 } picture;
 
-/* Decodes a JPEG or a PNG, and turns it upright. */
+void free_picture(picture *p);
+
+/* Decodes a JPEG or a PNG, and turns it upright. Free `out` after a failure too. */
 bool decode_image(source *in, picture *out);
 
 /* Receives a clip in pieces. The caller sets the first two fields and zeroes the rest. */

@@ -37,7 +37,8 @@ bool identify(source *in, media_kind wanted, file_format *format, size_t *start)
 /* The orientation, from 1 to 8, in EXIF data. It is 1, upright, unless they give a valid one. */
 unsigned exif_orientation(const uint8_t *data, size_t size);
 
-/* Allocates the pixels of a picture whose size is set, if that is within the limits. */
+/* Allocates the pixels of a picture whose size is set, if that is within the limits and the budget.
+ * Its claim covers the few rows that a decoder works on too. */
 bool start_picture(const source *in, picture *out);
 
 /* What the markers of a JPEG say. */
@@ -45,6 +46,7 @@ typedef struct jpeg_outline {
     size_t width, height, n_components;
     unsigned orientation; /* 0 without EXIF data */
     bool is_from_adobe;
+    bool has_many_scans; /* so that the decoder keeps every coefficient until the last */
     bool is_whole;
 } jpeg_outline;
 

@@ -4,6 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { WORKING_BYTES = 256 }; /* for each row and each column */
+
 bool start_picture(const source *in, picture *out)
 {
     if (out->width == 0 || out->height == 0) {
@@ -16,8 +18,21 @@ bool start_picture(const source *in, picture *out)
                         in->name, out->width, out->height, JUNCO_MAX_IMAGE_PIXELS,
                         JUNCO_MAX_IMAGE_SIDE);
     }
+    out->held.from = in->held.from;
+    if (!set_claim(&out->held,
+                   out->width * out->height * out->n_channels +
+                       WORKING_BYTES * (out->width + out->height),
+                   in->name)) {
+        return false;
+    }
     out->pixels = calloc(out->width * out->height, out->n_channels);
     return out->pixels || complain("out of memory for %s", in->name);
+}
+
+void free_picture(picture *p)
+{
+    free(p->pixels);
+    end_claim(&p->held);
 }
 
 /* Each orientation mirrors the stored columns, the stored rows or both, and those from 5 up then
@@ -27,9 +42,11 @@ static bool turn_upright(const source *in, picture *p, unsigned orientation)
     const bool mirrors_x = (1U << orientation) & (1 << 2 | 1 << 3 | 1 << 7 | 1 << 8);
     const bool mirrors_y = (1U << orientation) & (1 << 3 | 1 << 4 | 1 << 6 | 1 << 7);
     const bool transposes = orientation >= 5;
-    picture upright = {NULL, transposes ? p->height : p->width, transposes ? p->width : p->height,
-                       p->n_channels};
+    picture upright = {.width = transposes ? p->height : p->width,
+                       .height = transposes ? p->width : p->height,
+                       .n_channels = p->n_channels};
     if (!start_picture(in, &upright)) {
+        free_picture(&upright);
         return false;
     }
     const uint8_t *from = p->pixels;
@@ -41,7 +58,7 @@ static bool turn_upright(const source *in, picture *p, unsigned orientation)
             memcpy(upright.pixels + to * p->n_channels, from, p->n_channels);
         }
     }
-    free(p->pixels);
+    free_picture(p);
     *p = upright;
     return true;
 }

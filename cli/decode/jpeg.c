@@ -9,7 +9,7 @@
 #include <turbojpeg.h>
 #endif
 
-enum { END_OF_IMAGE = 0xD9, APP1 = 0xE1, APP14 = 0xEE };
+enum { END_OF_IMAGE = 0xD9, START_OF_SCAN = 0xDA, APP1 = 0xE1, APP14 = 0xEE };
 
 static void read_segment(jpeg_outline *out, uint8_t marker, const uint8_t *data, size_t size)
 {
@@ -19,6 +19,9 @@ static void read_segment(jpeg_outline *out, uint8_t marker, const uint8_t *data,
         out->height = load_number(data + 1, 2, true);
         out->width = load_number(data + 3, 2, true);
         out->n_components = data[5];
+        out->has_many_scans = (marker & 3) == 2; /* progressive */
+    } else if (marker == START_OF_SCAN && size >= 1 && data[0] < out->n_components) {
+        out->has_many_scans = true;
     } else if (marker == APP1 && size >= 6 && memcmp(data, "Exif", 5) == 0 && !out->orientation) {
         out->orientation = exif_orientation(data + 6, size - 6);
     } else if (marker == APP14 && size >= 12 && memcmp(data, "Adobe", 5) == 0) {
@@ -112,9 +115,18 @@ static bool decompress(const source *in, const jpeg_outline *outline, picture *o
 bool decode_jpeg(const source *in, picture *out, unsigned *orientation)
 {
     const jpeg_outline outline = outline_jpeg(in->data, in->size);
-    *out = (picture){NULL, outline.width, outline.height, outline.n_components == 4 ? 4 : 3};
+    *out = (picture){.width = outline.width,
+                     .height = outline.height,
+                     .n_channels = outline.n_components == 4 ? 4 : 3};
     *orientation = outline.orientation;
-    return start_picture(in, out) &&
-           (outline.is_whole || complain_of_damage(in, "its end is missing")) &&
-           decompress(in, &outline, out);
+    const uint64_t n_coefficients =
+        outline.has_many_scans ? (uint64_t)outline.width * outline.height * outline.n_components
+                               : 0;
+    claim coefficients = {.from = in->held.from};
+    const bool ok = start_picture(in, out) &&
+                    (outline.is_whole || complain_of_damage(in, "its end is missing")) &&
+                    set_claim(&coefficients, n_coefficients * sizeof(int16_t), in->name) &&
+                    decompress(in, &outline, out);
+    end_claim(&coefficients);
+    return ok;
 }

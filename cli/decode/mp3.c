@@ -44,6 +44,10 @@ static bool read_frames(const source *in, mpg123_handle *decoder, clip *out)
 
 bool decode_mp3(const source *in, size_t start, clip *out)
 {
+    claim copy = {.from = in->held.from}; /* which the decoder makes of all that it is fed */
+    if (!set_claim(&copy, in->size, in->name)) {
+        return false;
+    }
     const long flags = MPG123_QUIET | MPG123_FORCE_FLOAT | MPG123_GAPLESS | MPG123_NO_RESYNC;
     mpg123_handle *decoder = mpg123_new(NULL, NULL);
     const bool is_ready = decoder && mpg123_param(decoder, MPG123_FLAGS, flags, 0) == MPG123_OK &&
@@ -53,6 +57,7 @@ bool decode_mp3(const source *in, size_t start, clip *out)
     const bool ok =
         is_ready ? read_frames(in, decoder, out) : complain("out of memory for %s", in->name);
     mpg123_delete(decoder);
+    end_claim(&copy);
     return ok;
 }
 
