@@ -22,7 +22,7 @@ typedef struct phase {
     double read_seconds, wait_seconds;
 } phase;
 
-static double now_seconds(void)
+double now_seconds(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -69,7 +69,7 @@ static bool time_tokens(bench *b, size_t n_tokens, size_t step, phase *out)
     return true;
 }
 
-static void print_setup(FILE *stream, const settings *s, const session *open)
+void print_setup(FILE *stream, const settings *s, const session *open)
 {
     const junco_engine_info *info = junco_engine_describe(open->engine);
     fprintf(stream, "%s %s, %zu thread%s, depth %zu\n", info->device, info->cpu_tier,
@@ -138,10 +138,20 @@ static bool report(bench *b, const phase *prefill, const phase *decode)
     return ok;
 }
 
+static bool time_phases(bench *b)
+{
+    phase prefill = {0};
+    phase decode = {0};
+    return time_tokens(b, b->s->n_prefill, b->s->n_prefill, &prefill) &&
+           time_tokens(b, b->s->n_decode, 1, &decode) && report(b, &prefill, &decode);
+}
+
 bool bench_command(const settings *s)
 {
     settings sized = *s;
-    const size_t n_needed = s->depth + (s->n_prefill > s->n_decode ? s->n_prefill : s->n_decode);
+    const bool is_sustained = s->sustained_seconds > 0;
+    const size_t n_needed =
+        s->depth + (!is_sustained && s->n_prefill > s->n_decode ? s->n_prefill : s->n_decode);
     const size_t n_ids = n_needed > WARM_UP_TOKENS ? n_needed : WARM_UP_TOKENS;
     sized.conversation.context_tokens = n_ids;
     bench b = {.s = s, .ids = calloc(n_ids, sizeof *b.ids)};
@@ -155,11 +165,8 @@ bool bench_command(const settings *s)
         b.ids[i] = (junco_token)((uint32_t)((i + 1) * 2654435761U) %
                                  junco_engine_model(b.open.engine)->n_vocab);
     }
-    phase prefill = {0};
-    phase decode = {0};
     ok = ok && feed(&b, 0, WARM_UP_TOKENS) &&
-         time_tokens(&b, s->n_prefill, s->n_prefill, &prefill) &&
-         time_tokens(&b, s->n_decode, 1, &decode) && report(&b, &prefill, &decode);
+         (is_sustained ? sustain(s, &b.open, b.ids) : time_phases(&b));
     close_session(&b.open);
     free(b.ids);
     return ok;

@@ -23,7 +23,8 @@ typedef struct settings {
     const char *prompt;
     const char *file;
     bool help, json, raw, ids, plain, think, no_think, ignore_eos, no_limits;
-    bool sustained, no_direct_io;
+    bool sustained, no_pacing, no_direct_io;
+    double sustained_seconds;
     size_t n_top_logits;
     size_t n_prefill, n_decode, depth, n_repeats, max_windows;
     media_path media[JUNCO_MAX_MESSAGE_MEDIA];
@@ -46,6 +47,9 @@ void print_options(command which);
 /* Takes 2.5G, 800MiB or plain bytes, and "unlimited" as JUNCO_MEMORY_UNLIMITED. `name` is that of
  * the option, for the complaint. */
 bool parse_size(const char *name, const char *word, uint64_t *bytes);
+
+/* Takes 90s, 1.5m or 1h. */
+bool parse_duration(const char *name, const char *word, double *seconds);
 
 typedef struct label {
     char text[32];
@@ -154,6 +158,14 @@ junco_weight_stats weight_stats(junco_engine *engine);
 /* If any weights are streamed, says how many and why, between `before` and `after`. */
 void print_streaming(FILE *stream, const char *before, const budget *b, const char *after);
 
+/* ---- interrupt.c ---- */
+
+/* Until it is released, the first Ctrl-C is noted, and cancels `to_cancel` unless that is NULL. A
+ * second ends the program at once. */
+void catch_interrupt(junco_conversation *to_cancel);
+bool is_interrupted(void);
+void release_interrupt(void);
+
 /* ---- main.c ---- */
 
 /* An engine and one conversation, as the settings describe them. */
@@ -219,6 +231,16 @@ bool tokenize_command(const settings *s);
 bool inspect_command(const settings *s);
 bool perplexity_command(const settings *s);
 bool bench_command(const settings *s);
+
+/* ---- bench.c and sustained.c ---- */
+
+double now_seconds(void);
+
+/* Where the benchmark runs, and what it streams. */
+void print_setup(FILE *stream, const settings *s, const session *open);
+
+/* Decodes `ids`, of which there are s->depth + s->n_decode, over and over. */
+bool sustain(const settings *s, const session *open, const junco_token *ids);
 
 /* ---- reply.c and chat.c ---- */
 

@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 
 /* A recorder drops sound while its pipe is full. This is the most that Linux gives any user: 32 s
  * of 16-bit mono at 16 kHz, where the usual 64 KiB hold 2 s. */
@@ -19,16 +18,7 @@ typedef struct listener {
     clip heard;
     uint64_t n_frames_read_ahead;
     bool is_live;
-    struct sigaction before;
 } listener;
-
-static volatile sig_atomic_t is_interrupted;
-
-static void interrupt(int signal_number)
-{
-    (void)signal_number;
-    is_interrupted = true;
-}
 
 static bool take(const clip *from, const float *samples, size_t n_frames)
 {
@@ -54,12 +44,10 @@ static bool is_ready(const source *in, int timeout_ms)
     return poll(&(struct pollfd){.fd = in->fd, .events = POLLIN}, 1, timeout_ms) > 0;
 }
 
-/* Ctrl-C is how a recorder is stopped, and it reaches junco too. A second one ends the program. */
+/* Ctrl-C is how a recorder is stopped, and it reaches junco too. */
 static void go_live(listener *l)
 {
-    const struct sigaction action = {.sa_handler = interrupt,
-                                     .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
-    sigaction(SIGINT, &action, &l->before);
+    catch_interrupt(NULL);
     l->is_live = true;
     fputs("[listening: Ctrl-C ends the recording]\n", stderr);
 }
@@ -78,7 +66,7 @@ static bool read_ahead(listener *l)
 static bool wait_for_more(source *in)
 {
     listener *l = in->user;
-    if (l->heard.n_frames > 0 && !is_interrupted && !is_ready(in, 0)) {
+    if (l->heard.n_frames > 0 && !is_interrupted() && !is_ready(in, 0)) {
         if (!l->is_live) {
             go_live(l);
         }
@@ -86,11 +74,11 @@ static bool wait_for_more(source *in)
             !read_ahead(l)) {
             return false;
         }
-        while (!is_interrupted && !is_ready(in, POLL_MS)) {
+        while (!is_interrupted() && !is_ready(in, POLL_MS)) {
         }
     }
     /* What was recorded before a Ctrl-C still counts. */
-    in->was_stopped = is_interrupted;
+    in->was_stopped = is_interrupted();
     in->has_ended = in->was_stopped && !is_ready(in, 0);
     return true;
 }
@@ -99,14 +87,13 @@ bool add_clip(draft *d, source *in)
 {
     listener l = {.d = d, .in = in, .heard = {.take = take, .user = &l}};
     (void)fcntl(in->fd, F_SETPIPE_SZ, PIPE_BYTES);
-    is_interrupted = false;
     in->wait = wait_for_more;
     in->user = &l;
     const bool ok = decode_audio(in, &l.heard);
     in->wait = NULL;
     in->user = NULL;
     if (l.is_live) {
-        sigaction(SIGINT, &l.before, NULL);
+        release_interrupt();
     }
     return ok;
 }

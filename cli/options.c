@@ -14,6 +14,7 @@ typedef enum kind {
     FLOAT,
     SEED,
     BYTES,
+    DURATION,
     STOP,
     KV,
     IMAGE_FILE,
@@ -74,6 +75,8 @@ static const option OPTIONS[] = {
     {BENCH, 'n', "decode", SIZE, AT(n_decode), 0, MANY, "N", "time N decoded tokens (default 64)"},
     {BENCH, 'd', "depth", SIZE, AT(depth), 0, MANY, "N", "start each with N tokens in the cache"},
     {BENCH, 'r', "repeats", SIZE, AT(n_repeats), 1, MAX_REPEATS, "N", "report the median of N runs (default 1)"},
+    {BENCH, 0, "sustained", DURATION, AT(sustained_seconds), 0, 0, "TIME", "decode for TIME, such as 15m, and plot speed and heat"},
+    {BENCH, 0, "no-pacing", FLAG, AT(no_pacing), 0, 0, "", "never rest in that time, to compare"},
     {BENCH, 0, "no-limits", FLAG, AT(no_limits), 0, 0, "", "do not measure the machine"},
     {COMPUTING, 't', "threads", SIZE, AT(engine.n_threads), 1, JUNCO_MAX_THREADS, "N", "default: one for each core that is not small"},
     {COMPUTING, 0, "chunk", SIZE, AT(conversation.chunk_tokens), 1, JUNCO_MAX_CHUNK_TOKENS, "N", "read a prompt N tokens at a time (default 256)"},
@@ -170,10 +173,11 @@ static bool set(settings *s, const option *o, const char *value)
     if (o->kind == KV) {
         return set_kv_type(s, value);
     }
-    if (o->kind == BYTES) {
+    if (o->kind == BYTES || o->kind == DURATION) {
         label name;
         snprintf(name.text, sizeof name.text, "--%s", o->name);
-        return parse_size(name.text, value, field);
+        return o->kind == BYTES ? parse_size(name.text, value, field)
+                                : parse_duration(name.text, value, field);
     }
     if (o->kind == IMAGE_FILE || o->kind == AUDIO_FILE) {
         return add_media(s, o->kind == IMAGE_FILE ? IMAGE : AUDIO, value);
@@ -245,6 +249,12 @@ static bool check(const settings *s, command which, const char *name)
     if (which == BENCH && s->n_prefill + s->n_decode == 0) {
         return complain("-p and -n are both 0, which leaves nothing to time");
     }
+    if (s->sustained_seconds > 0 && s->n_decode == 0) {
+        return complain("--sustained times decoding, so -n cannot be 0");
+    }
+    if (s->no_pacing && s->sustained_seconds == 0) {
+        return complain("--no-pacing needs --sustained TIME");
+    }
     return which != RUN || check_run(s);
 }
 
@@ -278,6 +288,7 @@ bool parse_options(settings *s, command which, int argc, char **argv)
     if (s->engine.max_read_bytes_per_s == JUNCO_MEMORY_UNLIMITED) {
         s->engine.max_read_bytes_per_s = 0;
     }
+    s->sustained |= s->sustained_seconds > 0 && !s->no_pacing;
     s->engine.flags = (s->sustained ? JUNCO_ENGINE_SUSTAINED : 0U) |
                       (s->no_direct_io ? JUNCO_ENGINE_NO_DIRECT_IO : 0U);
     s->reply.stop_strings = s->stops;

@@ -4,8 +4,6 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <math.h>
-#include <signal.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -30,14 +28,6 @@ typedef struct view {
     bool in_thought;
     bool ends_in_newline;
 } view;
-
-static junco_reply *_Atomic running;
-
-static void interrupt(int signal_number)
-{
-    (void)signal_number;
-    junco_reply_cancel(running); /* NOLINT(bugprone-signal-handler,cert-sig30-c): made for this */
-}
 
 /* NaN comes last, and ties go to the lower id. */
 static int by_rank(const void *first, const void *second)
@@ -271,14 +261,9 @@ static bool follow(view *v, junco_reply *reply, junco_reply_stats *stats)
 bool show_reply(const settings *s, session *open, junco_reply *reply, junco_reply_stats *stats)
 {
     view v = {.s = s, .open = open, .held.from = &open->memory};
-    /* A second Ctrl-C ends the program at once. */
-    const struct sigaction action = {.sa_handler = interrupt,
-                                     .sa_flags = (int)(SA_RESTART | SA_RESETHAND)};
-    struct sigaction before;
-    running = reply;
-    sigaction(SIGINT, &action, &before);
+    catch_interrupt(open->conversation);
     const bool ok = (!s->json || start_records(&v)) && follow(&v, reply, stats);
-    sigaction(SIGINT, &before, NULL);
+    release_interrupt();
     junco_reply_close(reply);
     for (size_t i = 0; i < N_RECORDS && v.streams[i]; i++) {
         (void)fclose(v.streams[i]);

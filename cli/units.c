@@ -39,6 +39,17 @@ bool parse_size(const char *name, const char *word, uint64_t *bytes)
     return true;
 }
 
+bool parse_duration(const char *name, const char *word, double *seconds)
+{
+    const char *unit = NULL;
+    *seconds = leading_number(word, &unit);
+    *seconds *= strcasecmp(unit, "h") == 0   ? 3600
+                : strcasecmp(unit, "m") == 0 ? 60
+                                             : strcasecmp(unit, "s") == 0;
+    return (*seconds > 0 && *seconds <= 24 * 3600) ||
+           complain("%s takes a time such as 90s, 15m or 1h, up to 24h, not \"%s\"", name, word);
+}
+
 label size_label(uint64_t bytes)
 {
     label out = {"unlimited"};
