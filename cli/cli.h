@@ -6,9 +6,16 @@
 
 #include <stdio.h>
 
-enum { EXIT_USAGE = 2, MAX_REPEATS = 100 };
+enum { EXIT_USAGE = 2, MAX_REPEATS = 100, MAX_MODELS = 64 };
 
-typedef enum command { RUN = 1, TOKENIZE = 2, INSPECT = 4, PERPLEXITY = 8, BENCH = 16 } command;
+typedef enum command {
+    RUN = 1,
+    TOKENIZE = 2,
+    INSPECT = 4,
+    PERPLEXITY = 8,
+    BENCH = 16,
+    PLAN = 32
+} command;
 
 typedef enum media_kind { IMAGE, AUDIO } media_kind;
 
@@ -19,11 +26,14 @@ typedef struct media_path {
 
 typedef struct settings {
     const char *model;
+    const char *models[MAX_MODELS]; /* that one and any more, which only `plan` takes */
+    size_t n_models;
     const char *mmproj;
     const char *prompt;
     const char *file;
     bool help, json, raw, ids, plain, think, no_think, ignore_eos, no_limits;
-    bool sustained, no_pacing, no_direct_io;
+    bool sustained, no_pacing, no_direct_io, single_turn;
+    float ttft_ms;
     double sustained_seconds;
     size_t n_top_logits;
     size_t n_prefill, n_decode, depth, n_repeats, max_windows;
@@ -146,6 +156,7 @@ bool succeeded_for(const char *name, junco_status status, const junco_error *err
 void write_text(FILE *stream, const char *data, size_t size);
 
 void json_string(const char *data, size_t size);
+void json_optional(const char *string);            /* null for NULL */
 void json_number(double value, int digits);        /* null unless it is finite */
 void json_field(const char *name, double value);   /* with a comma before it */
 void json_bytes(const char *name, uint64_t bytes); /* the same; null for no limit */
@@ -224,11 +235,17 @@ char *typed_path(const char *typed);
 /* What follows the last slash. */
 const char *base_name(const char *path);
 
+/* ---- inspect.c ---- */
+
+/* The type that takes the most bytes, or "" for a file with no tensors. */
+label main_tensor_type(junco_inspection *inspection);
+
 /* ---- The commands, which return whether they succeeded ---- */
 
 bool run_command(const settings *s);
 bool tokenize_command(const settings *s);
 bool inspect_command(const settings *s);
+bool plan_command(const settings *s);
 bool perplexity_command(const settings *s);
 bool bench_command(const settings *s);
 

@@ -92,6 +92,19 @@ static bool walk_tensors(junco_inspection *inspection, bool json, type_total tot
     return false;
 }
 
+label main_tensor_type(junco_inspection *inspection)
+{
+    type_total totals[MAX_TYPES + 1] = {0};
+    const type_total *largest = totals;
+    (void)walk_tensors(inspection, false, totals);
+    for (const type_total *t = totals; t->n_tensors; t++) {
+        largest = t->size_bytes > largest->size_bytes ? t : largest;
+    }
+    label out;
+    snprintf(out.text, sizeof out.text, "%s", largest->name);
+    return out;
+}
+
 static bool print_json(junco_inspection *inspection)
 {
     const junco_model_info *m = junco_inspection_model(inspection);
@@ -101,11 +114,8 @@ static bool print_json(junco_inspection *inspection)
     print_string(m->name);
     fputs(", \"architecture\": ", stdout);
     print_string(m->architecture);
-    printf(", \"runnable\": %s, \"problem\": %s", problem ? "false" : "true",
-           problem ? "" : "null");
-    if (problem) {
-        print_string(problem->message);
-    }
+    printf(", \"runnable\": %s, \"problem\": ", problem ? "false" : "true");
+    json_optional(problem ? problem->message : NULL);
     printf(", \"file_bytes\": %" PRIu64 ", \"files\": %zu, \"parameters\": %" PRIu64
            ", \"layers\": %zu, "
            "\"embedding_length\": %zu, \"vocab_size\": %zu, \"context_length\": %zu, "

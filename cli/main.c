@@ -16,6 +16,8 @@ static const entry COMMANDS[] = {
     {"run", RUN, run_command, "Answer a prompt, or chat on a terminal"},
     {"tokenize", TOKENIZE, tokenize_command, "Turn stdin into a JSON array of token ids"},
     {"inspect", INSPECT, inspect_command, "Describe a GGUF file, and say whether junco can run it"},
+    {"plan", PLAN, plan_command,
+     "Predict memory and speed, and say which of several files to ship"},
     {"perplexity", PERPLEXITY, perplexity_command, "Measure how well the model predicts a text"},
     {"bench", BENCH, bench_command, "Time prefill and decode against this machine's limits"},
 };
@@ -78,7 +80,8 @@ static int dispatch(int argc, char **argv)
             return EXIT_USAGE;
         }
         if (s.help) {
-            printf("Usage: junco %s MODEL.gguf [options]\n%s.\n\n", c->name, c->summary);
+            printf("Usage: junco %s MODEL.gguf%s [options]\n%s.\n\n", c->name,
+                   c->which == PLAN ? "..." : "", c->summary);
             print_options(c->which);
             return EXIT_SUCCESS;
         }

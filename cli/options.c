@@ -35,7 +35,7 @@ typedef struct option {
 #define AT(field) offsetof(settings, field)
 
 enum {
-    COMPUTING = RUN | PERPLEXITY | BENCH,
+    COMPUTING = RUN | PLAN | PERPLEXITY | BENCH,
     ALL = COMPUTING | TOKENIZE | INSPECT,
     MANY = JUNCO_MAX_CONTEXT_TOKENS
 };
@@ -46,7 +46,7 @@ static const option OPTIONS[] = {
     {RUN, 'f', "file", STRING, AT(file), 0, 0, "FILE", "read the prompt from a file, or - for stdin"},
     {RUN, 0, "image", IMAGE_FILE, 0, 0, 0, "FILE", "put a JPEG or PNG before the text; may be repeated"},
     {RUN, 0, "audio", AUDIO_FILE, 0, 0, 0, "FILE", "the same for WAV, FLAC, Ogg or MP3; - is stdin"},
-    {RUN, 0, "image-tokens", SIZE, AT(max_image_tokens), JUNCO_MIN_IMAGE_TOKENS, JUNCO_MAX_IMAGE_TOKENS, "N", "give each image at most N tokens (default 280)"},
+    {RUN | PLAN, 0, "image-tokens", SIZE, AT(max_image_tokens), JUNCO_MIN_IMAGE_TOKENS, JUNCO_MAX_IMAGE_TOKENS, "N", "give each image at most N tokens (default 280)"},
     {RUN, 0, "mmproj", STRING, AT(mmproj), 0, 0, "FILE", "the model's encoders; default: look beside it"},
     {RUN, 0, "system", STRING, AT(conversation.system_prompt), 0, 0, "TEXT", "the system prompt"},
     {RUN, 0, "raw", FLAG, AT(raw), 0, 0, "", "continue the prompt as it is, with no chat template"},
@@ -65,9 +65,13 @@ static const option OPTIONS[] = {
     {RUN, 0, "stop", STOP, 0, 0, 0, "TEXT", "end the answer before TEXT; may be repeated"},
     {RUN, 0, "ignore-eos", FLAG, AT(ignore_eos), 0, 0, "", "carry on past the end of the turn"},
     {RUN, 0, "top-logits", SIZE, AT(n_top_logits), 1, 1 << 22, "K", "add each step's K largest logits to the JSON"},
-    {RUN, 0, "ctx", SIZE, AT(conversation.context_tokens), 1, MANY, "N", "hold at most N tokens (default 8192)"},
+    {RUN | PLAN, 0, "ctx", SIZE, AT(conversation.context_tokens), 1, MANY, "N", "hold at most N tokens (default 8192)"},
     {RUN, 0, "sustained", FLAG, AT(sustained), 0, 0, "", "rest as the device heats, before it is throttled"},
     {TOKENIZE, 0, "plain", FLAG, AT(plain), 0, 0, "", "treat markers such as <|im_end|> as plain text"},
+    {PLAN, 0, "mmproj", STRING, AT(mmproj), 0, 0, "FILE", "count the image and audio encoders in FILE"},
+    {PLAN, 0, "single-turn", FLAG, AT(single_turn), 0, 0, "", "plan for one message, as `junco run -p` sends"},
+    {PLAN, 0, "ttft", FLOAT, AT(ttft_ms), 0.001, 1e9, "MS", "say whether the first token comes within MS"},
+    {PLAN, 0, "prompt-tokens", SIZE, AT(n_prefill), 1, MANY, "N", "the prompt before that token (default 512)"},
     {PERPLEXITY, 'f', "file", STRING, AT(file), 0, 0, "FILE", "the text, or - for stdin"},
     {PERPLEXITY, 0, "ctx", SIZE, AT(conversation.context_tokens), 4, MANY, "N", "the tokens in a window (default 512)"},
     {PERPLEXITY, 0, "windows", SIZE, AT(max_windows), 1, INT32_MAX, "N", "stop after N windows"},
@@ -77,7 +81,7 @@ static const option OPTIONS[] = {
     {BENCH, 'r', "repeats", SIZE, AT(n_repeats), 1, MAX_REPEATS, "N", "report the median of N runs (default 1)"},
     {BENCH, 0, "sustained", DURATION, AT(sustained_seconds), 0, 0, "TIME", "decode for TIME, such as 15m, and plot speed and heat"},
     {BENCH, 0, "no-pacing", FLAG, AT(no_pacing), 0, 0, "", "never rest in that time, to compare"},
-    {BENCH, 0, "no-limits", FLAG, AT(no_limits), 0, 0, "", "do not measure the machine"},
+    {PLAN | BENCH, 0, "no-limits", FLAG, AT(no_limits), 0, 0, "", "do not measure the machine"},
     {COMPUTING, 't', "threads", SIZE, AT(engine.n_threads), 1, JUNCO_MAX_THREADS, "N", "default: one for each core that is not small"},
     {COMPUTING, 0, "chunk", SIZE, AT(conversation.chunk_tokens), 1, JUNCO_MAX_CHUNK_TOKENS, "N", "read a prompt N tokens at a time (default 256)"},
     {COMPUTING, 0, "kv", KV, 0, 0, 0, "f16|f32|q8", "the type of cached keys and values (default f16)"},
@@ -238,6 +242,18 @@ static bool check_run(const settings *s)
     return !s->n_top_logits || s->json || complain("--top-logits needs --json");
 }
 
+static bool check_plan(const settings *s)
+{
+    const size_t n_held = s->conversation.context_tokens;
+    if (s->ttft_ms > 0 && s->no_limits) {
+        return complain("--ttft needs the measurements that --no-limits leaves out");
+    }
+    if (n_held > 0 && s->n_prefill > n_held) {
+        return complain("--prompt-tokens %zu do not fit --ctx %zu", s->n_prefill, n_held);
+    }
+    return !s->max_image_tokens || s->mmproj || complain("--image-tokens needs --mmproj FILE");
+}
+
 static bool check(const settings *s, command which, const char *name)
 {
     if (!s->model) {
@@ -255,12 +271,33 @@ static bool check(const settings *s, command which, const char *name)
     if (s->no_pacing && s->sustained_seconds == 0) {
         return complain("--no-pacing needs --sustained TIME");
     }
-    return which != RUN || check_run(s);
+    return which == RUN ? check_run(s) : which != PLAN || check_plan(s);
+}
+
+/* Fills in what follows from the options together. */
+static void derive(settings *s)
+{
+    s->model = s->models[0];
+    if (s->n_prefill == SIZE_MAX) {
+        const size_t n_held = s->conversation.context_tokens;
+        s->n_prefill = n_held > 0 && n_held < 512 ? n_held : 512;
+    }
+    s->conversation.flags = s->single_turn ? JUNCO_CONVERSATION_SINGLE_TURN : 0;
+    if (s->engine.max_read_bytes_per_s == JUNCO_MEMORY_UNLIMITED) {
+        s->engine.max_read_bytes_per_s = 0;
+    }
+    s->sustained |= s->sustained_seconds > 0 && !s->no_pacing;
+    s->engine.flags = (s->sustained ? JUNCO_ENGINE_SUSTAINED : 0U) |
+                      (s->no_direct_io ? JUNCO_ENGINE_NO_DIRECT_IO : 0U);
+    s->reply.stop_strings = s->stops;
+    s->reply.flags = s->ignore_eos ? JUNCO_REPLY_IGNORE_EOS : 0;
+    s->reply.thinking =
+        s->think ? JUNCO_THINKING_ON : (s->no_think ? JUNCO_THINKING_OFF : JUNCO_THINKING_DEFAULT);
 }
 
 bool parse_options(settings *s, command which, int argc, char **argv)
 {
-    *s = (settings){.n_prefill = 512, .n_decode = 64, .n_repeats = 1, .max_windows = SIZE_MAX};
+    *s = (settings){.n_prefill = SIZE_MAX, .n_decode = 64, .n_repeats = 1, .max_windows = SIZE_MAX};
     junco_engine_options_init(&s->engine, sizeof s->engine);
     junco_conversation_options_init(&s->conversation, sizeof s->conversation);
     junco_reply_options_init(&s->reply, sizeof s->reply);
@@ -278,22 +315,13 @@ bool parse_options(settings *s, command which, int argc, char **argv)
             if (!set(s, o, value || o->kind == FLAG ? value : argv[++i])) {
                 return false;
             }
-        } else if (s->model) {
+        } else if (s->n_models == (which == PLAN ? MAX_MODELS : 1)) {
             return complain("\"%s\" is one argument too many%s", argv[i],
                             which == RUN ? "; give a prompt with -p TEXT" : "");
         } else {
-            s->model = argv[i];
+            s->models[s->n_models++] = argv[i];
         }
     }
-    if (s->engine.max_read_bytes_per_s == JUNCO_MEMORY_UNLIMITED) {
-        s->engine.max_read_bytes_per_s = 0;
-    }
-    s->sustained |= s->sustained_seconds > 0 && !s->no_pacing;
-    s->engine.flags = (s->sustained ? JUNCO_ENGINE_SUSTAINED : 0U) |
-                      (s->no_direct_io ? JUNCO_ENGINE_NO_DIRECT_IO : 0U);
-    s->reply.stop_strings = s->stops;
-    s->reply.flags = s->ignore_eos ? JUNCO_REPLY_IGNORE_EOS : 0;
-    s->reply.thinking =
-        s->think ? JUNCO_THINKING_ON : (s->no_think ? JUNCO_THINKING_OFF : JUNCO_THINKING_DEFAULT);
+    derive(s);
     return s->help || check(s, which, argv[0]);
 }

@@ -77,6 +77,15 @@ void json_string(const char *data, size_t size)
     putchar('"');
 }
 
+void json_optional(const char *string)
+{
+    if (string) {
+        json_string(string, strlen(string));
+    } else {
+        fputs("null", stdout);
+    }
+}
+
 void json_number(double value, int digits)
 {
     if (isfinite(value)) {

@@ -170,11 +170,9 @@ static bool print_json(view *v, const junco_reply_stats *stats)
                 v->records[TOKENS].size / sizeof(junco_token));
     printf(", \"prompt_tokens\": %zu, \"finish_reason\": \"%s\", \"seed\": %" PRIu64 ", ",
            stats->n_prompt_tokens, finish_name(stats->finish), stats->seed);
-    printf("\"image_tokens\": %zu, \"audio_tokens\": %zu, \"mmproj\": %s", stats->n_image_tokens,
-           stats->n_audio_tokens, v->open->mmproj ? "" : "null");
-    if (v->open->mmproj) {
-        json_string(v->open->mmproj, strlen(v->open->mmproj));
-    }
+    printf("\"image_tokens\": %zu, \"audio_tokens\": %zu, \"mmproj\": ", stats->n_image_tokens,
+           stats->n_audio_tokens);
+    json_optional(v->open->mmproj);
     fputs(", ", stdout);
     json_engine(v->open->engine);
     printf(", \"timings\": {\"load_ms\": %.3f",
