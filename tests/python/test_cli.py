@@ -116,6 +116,17 @@ def test_a_full_context_ends_the_reply(tiny):
         (2, "run M --audio - -f -", "both media and the prompt"),
         pytest.param(2, "run M" + " --image a" * 257, "at most 256", id="257 images"),
         (2, "perplexity M", "-f FILE"),
+        (2, "bench M --read-speed fast", "--read-speed takes a size"),
+        (2, "bench M --sustained 15", "such as 90s"),
+        (2, "bench M --sustained 25h", "up to 24h"),
+        (2, "bench M --sustained 1m -n 0", "cannot be 0"),
+        (2, "bench M --no-pacing", "needs --sustained"),
+        (2, "plan M --ttft 400 --no-limits", "measurements"),
+        (2, "plan M --prompt-tokens 9 --ctx 8", "do not fit"),
+        (2, "plan M --image-tokens 70", "--mmproj"),
+        pytest.param(2, "plan" + " M" * 65, "too many", id="65 models"),
+        (1, "plan missing.gguf", "no such file"),
+        (1, "run M -p a --memory 1M", "--memory"),
         (1, "run missing.gguf -p a", "no such file"),
         (1, "run / -p a", "directory"),
         (1, "run /dev/zero -p a", "regular file"),
@@ -259,3 +270,29 @@ def test_bench_gives_speeds_and_their_shares(cli, tiny):
     assert 0 < report["prefill_share_of_int8_peak"] < 1
     share = report["decode_tok_s"] * n_bytes / report["bandwidth_bytes_s"]
     assert report["decode_share_of_bandwidth"] == pytest.approx(share, rel=1e-4)
+    assert report["storage_bytes_s"] > 0
+
+
+def test_a_sustained_bench_outlasts_its_context(cli, tiny):
+    result = run(cli, "bench", tiny, "--sustained", "0.04m", "-n", 2, "-d", 3, "--json")
+    report = json.loads(result.stdout)
+    samples = report["samples"]
+    assert (report["pacing"], report["interrupted"]) == (True, False)
+    assert len(samples) <= 2 < sum(sample["tokens"] for sample in samples)
+    assert samples[-1]["seconds"] >= 2.4
+    speeds = [sample["decode_tok_s"] for sample in samples]
+    summary = [report[f"{name}_tok_s"] for name in ("first", "last", "slowest")]
+    assert summary == [speeds[0], speeds[-1], min(speeds)]
+    has_none = not report["heat_source"]
+    assert (samples[0]["headroom"] is None) == (b"no temperature" in result.stderr) == has_none
+
+
+def test_ctrl_c_ends_a_sustained_bench_with_its_summary(cli, tiny):
+    command = [cli, "bench", tiny, "--sustained", "30s", "--no-pacing"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as process:
+        assert "100%" in next(line for line in process.stdout if "|####" in line)
+        process.send_signal(signal.SIGINT)
+        rest = process.stdout.read()
+    assert process.returncode == 0
+    assert "0:30" not in rest
+    assert "of the first), slowest" in rest
