@@ -367,9 +367,9 @@ typedef struct junco_conversation_options {
 } junco_conversation_options;
 
 enum {
-    /* A hint that no second message will come. A model with recurrent state (Qwen3.5) then keeps
-     * no copy of it, which saves 20 to 50 MB and one pass over the weights. A second message
-     * still gets the same reply, but only after the whole history is read again. */
+    /* A hint that no second message will come. A model with recurrent state or sliding caches then
+     * keeps no copy of those, which saves 9 to 53 MB. A second message still gets the same reply,
+     * but only after the whole history is read again. */
     JUNCO_CONVERSATION_SINGLE_TURN = 1,
 };
 

@@ -120,7 +120,7 @@ junco_status junco_conversation_prefill(junco_conversation *conversation, const 
                           .cancel = &conversation->cancel};
     atomic_store(&conversation->cancel, false);
     conversation->is_busy = true;
-    const junco_status status = jn_cache_feed(&conversation->cache, &feed, error);
+    const junco_status status = jn_cache_feed(&conversation->cache, feed, 0, error);
     conversation->is_busy = false;
     return status;
 }

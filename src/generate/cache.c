@@ -20,15 +20,27 @@ void jn_cache_free(jn_cache *cache)
     free(cache->tokens.items);
 }
 
-junco_status jn_cache_feed(jn_cache *cache, const jn_feed *feed, junco_error *error)
+junco_status jn_cache_feed(jn_cache *cache, jn_feed feed, size_t n_to_save, junco_error *error)
 {
-    JN_TRY(jn_sequence_check(cache->sequence, cache->tokens.count, NULL, feed->n_tokens, error));
-    if (!jn_tokens_append(&cache->tokens, feed->tokens, feed->n_tokens)) {
+    const size_t n_before = cache->tokens.count;
+    JN_TRY(jn_sequence_check(cache->sequence, n_before, NULL, feed.n_tokens, error));
+    if (n_to_save == n_before && n_before > 0 && cache->n_saved != n_before) {
+        cache->n_saved = 0;
+        JN_TRY(jn_sequence_snapshot(cache->sequence, &cache->snapshot, error));
+        cache->n_saved = n_before;
+    }
+    if (!jn_tokens_append(&cache->tokens, feed.tokens, feed.n_tokens)) {
         return jn_fail_memory(error, "the conversation's tokens");
     }
-    const junco_status status = jn_sequence_feed(cache->sequence, feed, error);
+    if (n_to_save > n_before && n_to_save <= cache->tokens.count) {
+        feed.snapshot = &cache->snapshot;
+        feed.n_saved = n_to_save - n_before;
+    }
+    const junco_status status = jn_sequence_feed(cache->sequence, &feed, error);
     cache->tokens.count = jn_sequence_length(cache->sequence);
-    cache->n_saved = cache->n_saved <= cache->tokens.count ? cache->n_saved : 0;
+    if (feed.snapshot || cache->n_saved > cache->tokens.count) {
+        cache->n_saved = feed.snapshot && status == JUNCO_OK ? n_to_save : 0;
+    }
     return status;
 }
 
@@ -64,12 +76,4 @@ void jn_cache_rewind(jn_cache *cache, const jn_tokens *prompt, bool needs_logits
     } else {
         jn_cache_clear(cache);
     }
-}
-
-junco_status jn_cache_save(jn_cache *cache, junco_error *error)
-{
-    cache->n_saved = 0;
-    JN_TRY(jn_sequence_snapshot(cache->sequence, &cache->snapshot, error));
-    cache->n_saved = cache->tokens.count;
-    return JUNCO_OK;
 }

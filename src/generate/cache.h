@@ -19,8 +19,9 @@ junco_status jn_cache_init(jn_cache *cache, jn_runtime *runtime, const jn_model 
                            const jn_sequence_options *options, junco_error *error);
 void jn_cache_free(jn_cache *cache);
 
-/* jn_sequence_feed() for a feed of tokens. */
-junco_status jn_cache_feed(jn_cache *cache, const jn_feed *feed, junco_error *error);
+/* As jn_sequence_feed(). If the cache has or reaches the length `n_to_save`, that becomes the one
+ * that a model that forgets can step back to; 0 is none. */
+junco_status jn_cache_feed(jn_cache *cache, jn_feed feed, size_t n_to_save, junco_error *error);
 
 void jn_cache_clear(jn_cache *cache);
 
@@ -28,8 +29,5 @@ void jn_cache_clear(jn_cache *cache);
  * which must not be empty, only if its logits are still at hand. Unless those are needed, a cache
  * that starts with the whole prompt is left alone. */
 void jn_cache_rewind(jn_cache *cache, const jn_tokens *prompt, bool needs_logits);
-
-/* Makes the present length the one that a model that forgets can step back to. */
-junco_status jn_cache_save(jn_cache *cache, junco_error *error);
 
 #endif

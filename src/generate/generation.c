@@ -57,7 +57,7 @@ static junco_status encode(jn_generation *g, jn_medium *medium, junco_error *err
     return JUNCO_OK;
 }
 
-/* Reads the prompt's next chunk, which ends early where the snapshot is due. */
+/* Reads the prompt's next chunk or span. */
 static junco_status read_chunk(jn_generation *g, junco_error *error)
 {
     const double start = jn_clock_seconds();
@@ -66,10 +66,7 @@ static junco_status read_chunk(jn_generation *g, junco_error *error)
     if (!g->is_partial && jn_runtime_streams(g->runtime)) {
         jn_encoders_release(g->encoders, UINT32_MAX);
     }
-    if (g->n_to_save == n_read && g->cache->n_saved != n_read && n_read > 0) {
-        JN_TRY(jn_cache_save(g->cache, error));
-    }
-    const size_t n_left = (n_read < g->n_to_save ? g->n_to_save : g->prompt.tokens.count) - n_read;
+    const size_t n_left = g->prompt.tokens.count - n_read;
     const size_t n_chunk = jn_sequence_span_tokens(g->cache->sequence);
     const size_t n = n_left < n_chunk ? n_left : n_chunk;
     const jn_feed feed = {.tokens = g->prompt.tokens.items + n_read,
@@ -77,7 +74,7 @@ static junco_status read_chunk(jn_generation *g, junco_error *error)
                           .n_tokens = n,
                           .n_logits = !g->is_partial && n_read + n == g->prompt.tokens.count,
                           .cancel = g->cancel};
-    JN_TRY(jn_cache_feed(g->cache, &feed, error));
+    JN_TRY(jn_cache_feed(g->cache, feed, g->n_to_save, error));
 
     const double seconds = jn_clock_seconds() - start;
     g->stats.n_prefilled_tokens += n;
@@ -94,7 +91,7 @@ static junco_status choose_token(jn_generation *g, junco_error *error)
     const bool is_first = g->stats.n_generated_tokens == 0;
     if (!is_first) {
         const jn_feed feed = {.tokens = &g->latest, .n_tokens = 1, .n_logits = 1};
-        JN_TRY(jn_cache_feed(g->cache, &feed, error));
+        JN_TRY(jn_cache_feed(g->cache, feed, 0, error));
     }
     const float *logits = jn_sequence_logits(g->cache->sequence);
     g->latest = jn_sampler_pick(g->sampler, logits);

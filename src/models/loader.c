@@ -248,10 +248,14 @@ jn_part jn_load_part(jn_loader *loader, void (*run)(jn_ops *, const void *, jn_s
 {
     const size_t n = loader->n_used;
     jn_weight *matrices = jn_load_memory(loader, n + 1, sizeof *matrices);
+    const size_t state = loader->first_state;
     loader->n_used = 0;
-    return matrices
-               ? (jn_part){run, weights, memcpy(matrices, loader->used, n * sizeof *matrices), n}
-               : (jn_part){0};
+    loader->first_state = loader->model->state_floats;
+    if (!matrices) {
+        return (jn_part){0};
+    }
+    memcpy(matrices, loader->used, n * sizeof *matrices);
+    return (jn_part){run, weights, matrices, n, state, loader->first_state - state};
 }
 
 jn_weight jn_load_matrix(jn_loader *loader, const char *name, size_t n_columns, size_t n_rows)

@@ -20,6 +20,7 @@ typedef struct jn_loader {
     bool has_clips;           /* matrices may come with bounds on their input and output */
     jn_weight used[JN_MAX_PART_MATRICES]; /* by the part being loaded */
     size_t n_used;
+    size_t first_state; /* of that part */
 } jn_loader;
 
 /* Starts an empty model. Unless that fails, jn_load_end() must follow: it gives the model to `*out`

@@ -23,6 +23,7 @@ typedef struct jn_part {
     const void *weights;
     const jn_weight *matrices; /* all that a part of a layer uses, for streaming */
     size_t n_matrices;
+    size_t state, state_floats; /* its share of the recurrent state */
 } jn_part;
 
 typedef struct jn_layer {

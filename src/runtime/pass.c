@@ -66,10 +66,18 @@ static junco_status run_unit(jn_pass *p, size_t unit, junco_error *error)
     for (ops->first = start; ops->first < ops->n_span && !is_cancelled(p); ops->first = ops->end) {
         const bool stops = ops->first < n_stopping;
         ops->end = jn_min(ops->first + p->n_chunk, stops ? n_stopping : ops->n_span);
+        const bool saves = p->saved_states && part->state_floats && ops->first < p->n_saved &&
+                           p->n_saved <= ops->end;
+        ops->end = saves ? p->n_saved : ops->end;
         if (stops) {
             part->run(ops, part->weights, JN_STAGE_CACHE);
         } else {
             (unit % JN_LAYER_UNITS ? jn_run_part : jn_run_mixer)(ops, part);
+        }
+        if (saves) {
+            memcpy(p->saved_states + part->state,
+                   (const float *)ops->memory->states.data + part->state,
+                   part->state_floats * sizeof(float));
         }
     }
     put_back(p);

@@ -11,6 +11,9 @@ typedef struct jn_pass {
     size_t n_chunk;
     size_t n_wanted; /* the last so many of the span's tokens go all the way */
     const atomic_bool *cancel;
+    /* Optional: gets the recurrent state as it is after the span's first `n_saved` tokens. */
+    float *saved_states;
+    size_t n_saved;
 
     bool has_turn;
 } jn_pass;

@@ -142,6 +142,46 @@ static void set_length(jn_sequence *sequence, size_t n_tokens, size_t reached)
                      jn_divide_up(n_tokens + 1, JN_SEGMENT_TOKENS));
 }
 
+static void copy_pages(const jn_pages *to, const jn_pages *from)
+{
+    if (from->data) {
+        memcpy(to->data, from->data, from->size_bytes);
+    }
+}
+
+static void copy_segments(const jn_segments *to, const jn_segments *from)
+{
+    for (size_t i = 0; i < from->count; i++) {
+        copy_pages(&to->items[i], &from->items[i]);
+    }
+}
+
+static junco_status reserve_snapshot(const jn_sequence *s, jn_snapshot **snapshot,
+                                     junco_error *error)
+{
+    const jn_segments *ring = &s->memory.segments[JN_SLIDING];
+    jn_snapshot *copy = *snapshot = *snapshot ? *snapshot : calloc(1, sizeof *copy);
+    if (copy) {
+        copy->runtime = s->runtime;
+        JN_TRY(jn_runtime_claim(s->runtime, &copy->claimed_bytes,
+                                snapshot_bytes(s->model, &s->memory), error));
+    }
+    if (!copy || !jn_pages_reserve(&copy->states, s->memory.states.size_bytes, 1) ||
+        !jn_segments_reserve(&copy->ring, ring->count, ring->count ? ring->items->size_bytes : 0)) {
+        return jn_fail_memory(error, "a copy of the conversation's state");
+    }
+    jn_pages_expect_dense(&copy->states);
+    return JUNCO_OK;
+}
+
+/* It has the recurrent state already, and the ring must still hold what follows `length`. */
+static void finish_snapshot(const jn_sequence *s, jn_snapshot *snapshot, size_t length)
+{
+    copy_segments(&snapshot->ring, &s->memory.segments[JN_SLIDING]);
+    snapshot->length = length;
+    snapshot->reached = s->reached;
+}
+
 /* The pass for at most `n` of the feed's tokens after the first `n_done`. */
 static jn_pass pass_for(jn_sequence *s, const jn_feed *feed, size_t n_done, size_t n)
 {
@@ -150,6 +190,8 @@ static jn_pass pass_for(jn_sequence *s, const jn_feed *feed, size_t n_done, size
     n = s->model->n_caching_layers < s->model->info.n_layers
             ? jn_min(n, n_unwanted + s->chunk_tokens)
             : n;
+    const size_t n_saved = feed->snapshot ? jn_less(feed->n_saved, n_done) : 0;
+    n = n_saved ? jn_min(n, n_saved + s->chunk_tokens) : n; /* a ring steps back that far */
     return (jn_pass){.runtime = s->runtime,
                      .ops = {.model = s->model,
                              .memory = &s->memory,
@@ -158,7 +200,8 @@ static jn_pass pass_for(jn_sequence *s, const jn_feed *feed, size_t n_done, size
                              .end = n},
                      .n_chunk = s->chunk_tokens,
                      .n_wanted = jn_less(n, n_unwanted),
-                     .cancel = feed->cancel};
+                     .cancel = feed->cancel,
+                     .n_saved = n_saved <= n ? n_saved : 0};
 }
 
 /* A read can fail, and a long span be cancelled, when some layers have taken the tokens in. */
@@ -182,6 +225,10 @@ static junco_status prepare(jn_sequence *s, jn_pass *pass, const jn_feed *feed, 
                                 jn_min(pass->n_wanted, JN_LOGIT_ROWS), s->length + n};
     JN_TRY(jn_run_memory_reserve(&s->memory, s->model, needs, error));
     JN_TRY(back_up(s, pass, error));
+    if (pass->n_saved) {
+        JN_TRY(reserve_snapshot(s, feed->snapshot, error));
+        pass->saved_states = (*feed->snapshot)->states.data;
+    }
     JN_TRY(jn_embed(&pass->ops, feed->tokens + n_done,
                     feed->embeddings ? feed->embeddings + n_done : NULL, error));
     jn_set_positions(&pass->ops, s->length);
@@ -236,6 +283,9 @@ static junco_status run_span(jn_sequence *s, const jn_feed *feed, size_t n_done,
     status = jn_pass_layers(&pass, error);
     s->length += pass.ops.n_span;
     s->reached = jn_max(s->reached, s->length);
+    if (pass.n_saved) {
+        finish_snapshot(s, *feed->snapshot, length + pass.n_saved);
+    }
     status = status == JUNCO_OK ? give_logits(s, &pass, feed, n_done, error) : status;
     jn_pass_pause(&pass);
     if (status != JUNCO_OK) {
@@ -287,40 +337,12 @@ bool jn_sequence_truncate(jn_sequence *sequence, size_t n_tokens)
     return true;
 }
 
-static void copy_pages(const jn_pages *to, const jn_pages *from)
-{
-    if (from->data) {
-        jn_pages_expect_dense(to);
-        memcpy(to->data, from->data, from->size_bytes);
-    }
-}
-
-static void copy_segments(const jn_segments *to, const jn_segments *from)
-{
-    for (size_t i = 0; i < from->count; i++) {
-        copy_pages(&to->items[i], &from->items[i]);
-    }
-}
-
 junco_status jn_sequence_snapshot(const jn_sequence *sequence, jn_snapshot **snapshot,
                                   junco_error *error)
 {
-    const jn_pages *states = &sequence->memory.states;
-    const jn_segments *ring = &sequence->memory.segments[JN_SLIDING];
-    jn_snapshot *copy = *snapshot = *snapshot ? *snapshot : calloc(1, sizeof *copy);
-    if (copy) {
-        copy->runtime = sequence->runtime;
-        JN_TRY(jn_runtime_claim(copy->runtime, &copy->claimed_bytes,
-                                snapshot_bytes(sequence->model, &sequence->memory), error));
-    }
-    if (!copy || !jn_pages_reserve(&copy->states, states->size_bytes, 1) ||
-        !jn_segments_reserve(&copy->ring, ring->count, ring->count ? ring->items->size_bytes : 0)) {
-        return jn_fail_memory(error, "a copy of the conversation's state");
-    }
-    copy_pages(&copy->states, states);
-    copy_segments(&copy->ring, ring);
-    copy->length = sequence->length;
-    copy->reached = sequence->reached;
+    JN_TRY(reserve_snapshot(sequence, snapshot, error));
+    copy_pages(&(*snapshot)->states, &sequence->memory.states);
+    finish_snapshot(sequence, *snapshot, sequence->length);
     return JUNCO_OK;
 }
 

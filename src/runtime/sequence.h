@@ -26,6 +26,11 @@ typedef struct jn_feed {
     void (*on_logits)(void *user, size_t index, const float *logits);
     void *user;
     const atomic_bool *cancel; /* optional; read before each chunk */
+    /* Optional: as jn_sequence_snapshot() after the first `n_saved` tokens, which is at least 1,
+     * but with no second pass over the weights for the rest. It is good only if the feed succeeds.
+     */
+    jn_snapshot **snapshot;
+    size_t n_saved;
 } jn_feed;
 
 /* The runtime and the model must outlive the sequence, which belongs to one thread at a time. */

@@ -2,12 +2,11 @@
 
 #include "backends/cpu/pool.h"
 #include "platform/cpu.h"
+#include "support/folder.h"
 #include "support/random.h"
 
-#include <ftw.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -71,27 +70,6 @@ TEST(an_idle_pool_sleeps_and_a_slow_thread_gets_less)
     jn_pool_destroy(pool);
 }
 
-static void write_file(const char *root, const char *name, const char *text)
-{
-    char path[256];
-    snprintf(path, sizeof path, "%s/%s", root, name);
-    for (char *slash = strchr(path + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
-        *slash = 0;
-        mkdir(path, 0700);
-        *slash = '/';
-    }
-    FILE *file = fopen(path, "w");
-    assert_true(file && fputs(text, file) >= 0 && fclose(file) == 0);
-}
-
-static int remove_entry(const char *path, const struct stat *status, int kind, struct FTW *walk)
-{
-    (void)status;
-    (void)kind;
-    (void)walk;
-    return remove(path);
-}
-
 /* Four cores, which have these values in the file `name`. `chosen` has a 1 for each that is kept.
  */
 static void check_cores(const char *name, const char *const values[4], const char *quota,
@@ -103,11 +81,11 @@ static void check_cores(const char *name, const char *const values[4], const cha
     for (size_t i = 0; i < 4; i++) {
         char path[128];
         snprintf(path, sizeof path, "devices/system/cpu/cpu%zu/%s", i, name);
-        write_file(root, path, values[i]);
+        assert_true(folder_write(root, path, values[i]));
     }
-    write_file(root, "fs/cgroup/cpu.max", quota);
+    assert_true(folder_write(root, "fs/cgroup/cpu.max", quota));
     jn_cores_narrow(&cores, root);
-    assert_int_equal(nftw(root, remove_entry, 8, FTW_DEPTH | FTW_PHYS), 0);
+    assert_true(folder_remove(root));
     for (size_t i = 0; i < 4; i++) {
         assert_int_equal(cores.chosen[i], chosen[i] == '1');
     }
