@@ -34,6 +34,16 @@ static junco_status tell_engine(const budget *b, junco_error *error)
         b->engine, b->total_bytes > withheld ? b->total_bytes - withheld : 1, error);
 }
 
+bool succeeded_within(const budget *b, const char *name, junco_status status,
+                      const junco_error *error)
+{
+    if (status != JUNCO_ERR_MEMORY || withheld_bytes(b) == 0) {
+        return succeeded_for(name, status, error);
+    }
+    return complain("%s%sthe input takes %s of --memory, and of the rest, %s", name,
+                    *name ? ": " : "", size_label(withheld_bytes(b)).text, error->message);
+}
+
 void start_budget(budget *out, junco_engine *engine, uint64_t total_bytes)
 {
     *out = (budget){.engine = engine, .total_bytes = total_bytes};
@@ -46,10 +56,8 @@ bool change_budget(budget *b, uint64_t total_bytes)
 {
     junco_error error;
     const budget next = {b->engine, total_bytes, b->claimed_bytes};
-    if (tell_engine(&next, &error) != JUNCO_OK) {
-        return withheld_bytes(&next) ? complain("beside the %s that the attached files take, %s",
-                                                size_label(b->claimed_bytes).text, error.message)
-                                     : complain("%s", error.message);
+    if (!succeeded_within(&next, "", tell_engine(&next, &error), &error)) {
+        return false;
     }
     *b = next;
     return_freed_blocks();

@@ -88,6 +88,10 @@ bool change_budget(budget *b, uint64_t total_bytes);
 /* Whether the user gave a size. `b` may be NULL. */
 bool is_promised(const budget *b);
 
+/* As succeeded_for(), explaining why the engine speaks of a smaller budget than the user gave. */
+bool succeeded_within(const budget *b, const char *name, junco_status status,
+                      const junco_error *error);
+
 /* Raise a claim before allocating, and lower it after freeing. A failure leaves it as it was. */
 bool set_claim(claim *c, uint64_t bytes, const char *what);
 void end_claim(claim *c);
@@ -129,8 +133,8 @@ typedef struct text {
 
 void free_text(text *t);
 
-/* The most that a byte of text becomes in a message, a prompt and tokens, all at once. */
-enum { BYTES_TO_TOKENIZE = 12 };
+/* For each byte given to junco_engine_tokenize(), whose tokens and work no budget counts. */
+enum { BYTES_TO_TOKENIZE = 40 };
 
 /* Reads a file, or stdin for "-". `from` may be NULL. Free `out` after a failure too. */
 bool read_bytes(const char *path, size_t limit, budget *from, text *out);

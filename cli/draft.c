@@ -72,7 +72,7 @@ static bool rehearse(const draft *d, const char *name)
     const junco_status status =
         junco_conversation_send(&reply, d->open->conversation, d->message, &d->s->reply, &error);
     junco_reply_close(reply);
-    return succeeded_for(name, status, &error);
+    return succeeded_within(&d->open->memory, name, status, &error);
 }
 
 static void close_attachment(attachment *a)
@@ -116,17 +116,16 @@ bool attach_given_files(draft *d)
 bool send_draft(draft *d, const char *words, junco_reply **reply)
 {
     junco_error error;
-    const size_t size = strlen(words);
-    bool ok =
-        make_message(d) &&
-        set_claim(&d->held, d->held.bytes + BYTES_TO_TOKENIZE * (uint64_t)size, "the prompt") &&
-        succeeded(junco_message_add_text(d->message, words, size, &error), &error);
+    const size_t size = strlen(words); /* which the message and the history each copy */
+    bool ok = make_message(d) &&
+              set_claim(&d->held, d->held.bytes + 2 * (uint64_t)size, "the prompt") &&
+              succeeded(junco_message_add_text(d->message, words, size, &error), &error);
     if (ok) {
         const junco_status status =
             junco_conversation_send(reply, d->open->conversation, d->message, &d->s->reply, &error);
         ok = status != JUNCO_OK && !junco_engine_model(d->open->engine)->has_chat_template
                  ? complain("%s (--raw works without a template)", error.message)
-                 : succeeded(status, &error);
+                 : succeeded_within(&d->open->memory, "", status, &error);
     }
     forget_message(d);
     return ok;

@@ -57,8 +57,8 @@ static bool read_ahead(listener *l)
     junco_error error;
     const draft *d = l->d;
     l->n_frames_read_ahead = l->heard.n_frames;
-    return succeeded_for(
-        l->in->name,
+    return succeeded_within(
+        &d->open->memory, l->in->name,
         junco_conversation_read_ahead(d->open->conversation, d->message, &d->s->reply, &error),
         &error);
 }

@@ -238,7 +238,8 @@ static bool follow(view *v, junco_reply *reply, junco_reply_stats *stats)
     const junco_event *event = NULL;
     do {
         junco_error error;
-        if (!succeeded(junco_reply_next(reply, &event, &error), &error) ||
+        if (!succeeded_within(&v->open->memory, "", junco_reply_next(reply, &event, &error),
+                              &error) ||
             !claim_top_logits(v, event)) {
             return false;
         }

@@ -146,9 +146,10 @@ def test_metadata_cannot_inflate_past_the_budget(cli, gemma, tmp_path):
 
 
 @pytest.mark.parametrize("command", [["run"], ["run", "--raw"], ["perplexity"]], ids=" ".join)
-def test_a_large_text_is_refused_within_the_budget(cli, tiny, tmp_path, command):
-    (tmp_path / "long.txt").write_text("a b " * 2_000_000)
-    words = [*command, tiny, "-f", tmp_path / "long.txt", "--ctx", 64, "--memory", "40M"]
+def test_a_large_text_is_refused_within_the_budget(cli, smollm, tmp_path, command):
+    """One long word is what takes the most memory to tokenize."""
+    (tmp_path / "long.txt").write_text("a" * 3_000_000)
+    words = [*command, smollm, "-f", tmp_path / "long.txt", "--ctx", 64, "--memory", "80M"]
     result, peak = run_measured(cli, *words)
-    assert re.search(rb"needs at least .* raise --memory", result.stderr)
-    assert peak <= 40 * MIB
+    assert re.search(rb"(input takes|needs at least) [\d.]+ MiB .*--memory", result.stderr)
+    assert peak <= 80 * MIB
