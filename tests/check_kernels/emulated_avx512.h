@@ -1,4 +1,4 @@
-/* AVX-512 on a CPU that has only AVX2: SIMDe's intrinsics, and the six that its 0.7.4 lacks. */
+/* AVX-512 on a CPU that has only AVX2: SIMDe's intrinsics, and those that its 0.7.4 lacks. */
 #ifndef TESTS_CHECK_KERNELS_EMULATED_AVX512_H
 #define TESTS_CHECK_KERNELS_EMULATED_AVX512_H
 #pragma GCC system_header
@@ -12,6 +12,7 @@
 #define PIN(v) (void)(v)
 
 typedef int32_t emulated_ints __attribute__((vector_size(64)));
+typedef int8_t emulated_bytes __attribute__((vector_size(16)));
 typedef uint16_t emulated_shorts __attribute__((vector_size(32)));
 
 typedef union emulated_floats {
@@ -62,6 +63,8 @@ static inline int32_t emulated_largest(emulated_ints v)
 #define _mm512_reduce_max_epi32(v) emulated_largest((emulated_ints)(v))
 #define _mm512_cvtepi32_epi16(v)                                                                   \
     ((__m256i) __builtin_convertvector((emulated_ints)(v), emulated_shorts))
+#define _mm512_cvtepi8_epi32(v)                                                                    \
+    ((__m512i) __builtin_convertvector((emulated_bytes)(v), emulated_ints))
 #define _mm512_cvtepu16_epi32(v)                                                                   \
     ((__m512i) __builtin_convertvector((emulated_shorts)(v), emulated_ints))
 
