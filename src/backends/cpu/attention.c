@@ -157,6 +157,30 @@ static void position_head(const job *j, float *x, jn_norm norm, size_t token)
     }
 }
 
+static inline void butterflies(float *restrict out, const float *restrict x, float factor)
+{
+    for (size_t i = 0; i < JN_STRIP / 2; i++) {
+        out[i] = (x[2 * i] + x[2 * i + 1]) * factor;
+        out[JN_STRIP / 2 + i] = (x[2 * i] - x[2 * i + 1]) * factor;
+    }
+}
+
+/* For the 8-bit cache, takes the Hadamard transform of each whole run of 32 values, so that one
+ * large channel does not coarsen the codes of the rest. It keeps dot products, and undoes itself.
+ */
+static void spread(const job *j, float *x)
+{
+    for (size_t i = 0; j->a->kv_type == JUNCO_KV_Q8 && i + JN_STRIP <= j->size; i += JN_STRIP) {
+        float a[JN_STRIP];
+        float b[JN_STRIP];
+        butterflies(a, x + i, 1);
+        butterflies(b, a, 1);
+        butterflies(a, b, 1);
+        butterflies(b, a, 1);
+        butterflies(x + i, b, 1 / sqrtf(JN_STRIP));
+    }
+}
+
 /* The head's values in the cache's type, padded with zeros to whole strips. */
 static const uint8_t *as_cached(const job *j, const float *x, scratch *s)
 {
@@ -230,6 +254,8 @@ static void store_token(const job *j, size_t token, size_t kv_head, scratch *s)
         jn_cpu_rms_norm(j->cpu, v, v, j->a->v_norm, j->size);
     }
     if (j->a->kv_type == JUNCO_KV_Q8) {
+        spread(j, k);
+        spread(j, v);
         store_codes(j, segment, kv_head, slot, k, v, s);
     } else {
         store_floats(j, segment, kv_head, slot, k, v, s);
@@ -243,6 +269,7 @@ static void prepare_tokens(const void *argument, size_t item, size_t thread)
     for (size_t token = item * TOKENS_PER_ITEM; token < end; token++) {
         for (size_t head = 0; j->a->q.data && head < j->a->shape->n_heads; head++) {
             position_head(j, query_of(j, token, head), j->a->q_norm, token);
+            spread(j, query_of(j, token, head));
         }
         for (size_t head = 0; j->a->k.data && head < j->a->shape->n_kv_heads; head++) {
             store_token(j, token, head, jn_cpu_scratch(j->cpu, thread));
@@ -366,6 +393,7 @@ static void finish_head(const job *j, size_t token, size_t head, partial merged)
 {
     float *out = out_of(j, token, head);
     j->cpu->kernels->scale(out, out, 1.0F / merged.total, NULL, j->size);
+    spread(j, out);
     if (j->a->shape->gated) {
         j->cpu->kernels->activate(out, JN_SIGMOID, query_of(j, token, head) + j->size, out,
                                   j->size);
