@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import assets
-from engines import Junco, llama_cpp_logits, run
+from engines import BUILD, Junco, built, llama_cpp_logits, run
 
 pytestmark = pytest.mark.slow
 
@@ -22,6 +22,11 @@ def model_file(kind):
     )
 
 
+def log_softmax(logits):
+    logits = logits.astype(np.float64)
+    return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
+
+
 @pytest.mark.parametrize("kind", ["F16", "Q8_0", "Q4_0", "Q4_K_M"])
 def test_perplexity_is_within_one_percent(kind, root):
     model, text = model_file(kind), (root / "LICENSE").read_bytes()
@@ -29,11 +34,43 @@ def test_perplexity_is_within_one_percent(kind, root):
     ids = Junco().json("tokenize", model, stdin=text)
     surprises = []
     for window in np.reshape(ids[: len(ids) // 512 * 512], (-1, 512)):
-        logits = llama_cpp_logits(model, window)[256:511].astype(np.float64)
-        surprises += list(np.log(np.exp(logits).sum(axis=1)) - logits[range(255), window[257:]])
+        chances = log_softmax(llama_cpp_logits(model, window)[256:511])
+        surprises += list(-chances[range(255), window[257:]])
     print(f"junco {report['perplexity']:.4f}, llama.cpp {np.exp(np.mean(surprises)):.4f}")
     assert report["scored_tokens"] == len(surprises) > 1000
     assert report["perplexity"] == pytest.approx(np.exp(np.mean(surprises)), rel=0.01)
+
+
+def test_the_q8_cache_costs_no_more_than_llama_cpps(root, tmp_path):
+    """Each engine against itself with an F32 cache. F16 weights add no rounding to hide it in."""
+    model = model_file("F16")
+    ids = Junco().json("tokenize", model, stdin=(root / "LICENSE").read_bytes())
+    windows = np.reshape(ids[: len(ids) // 512 * 512], (-1, 512))
+
+    def ours(window, is_q8):
+        return Junco().logits(model, window, kv="q8" if is_q8 else "f32")
+
+    def theirs(window, is_q8):
+        if not is_q8:
+            return llama_cpp_logits(model, window)
+        settings = ["ctx=512", "kv=8", "fa=1", f"logits={tmp_path}/logits"]  # type 8 is Q8_0
+        settings.append("ids=" + ",".join(map(str, window)))
+        run(built(BUILD / "tests/peer"), assets.libllama(), model, *settings)
+        return np.fromfile(tmp_path / "logits", np.float32).reshape(len(window), -1)
+
+    def cost(name, engine):
+        divergences, surprises = [], []
+        for window in windows:
+            exact, rounded = (log_softmax(engine(window, q8)[256:511]) for q8 in (False, True))
+            divergences += list((np.exp(exact) * (exact - rounded)).sum(axis=1))
+            surprises.append([-each[range(255), window[257:]].mean() for each in (exact, rounded)])
+        before, after = np.exp(np.mean(surprises, axis=0))
+        print(f"{name}: perplexity {before:.4f} to {after:.4f}, KL {np.mean(divergences):.2e}")
+        return after / before, np.mean(divergences)
+
+    ratio, divergence = cost("junco", ours)
+    assert ratio == pytest.approx(1, abs=0.005)
+    assert 0 < divergence < cost("llama.cpp", theirs)[1]
 
 
 def test_perplexity_is_defined_as_llama_perplexity_defines_it(smollm, root, tmp_path):

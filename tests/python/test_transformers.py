@@ -102,7 +102,7 @@ def test_junco_agrees_at_every_position(cases, name, junco):
     assert_close(junco.logits(case.model, case.ids[:n_tokens], chunk=64), case.expected[:n_tokens])
 
 
-@pytest.mark.parametrize("kv", ["f16", "f32"])
+@pytest.mark.parametrize("kv", ["f16", "f32", "q8"])
 @pytest.mark.parametrize("name", tiny_gemma4.MODELS)
 def test_sliding_layers_give_the_same_bits_however_they_are_fed(cases, name, kv):
     case = cases[name]
@@ -148,3 +148,15 @@ def test_the_f16_cache_costs_only_its_rounding(cases, name):
     """Keys and values keep 11 bits, so logits of order 1 move by a few thousandths."""
     case = cases[name]
     assert_close(Junco().logits(case.model, case.ids, kv="f16"), case.expected, tolerance=2e-2)
+
+
+@pytest.mark.parametrize("junco", EVERY_TIER)
+@pytest.mark.parametrize("name", [*MODELS, *tiny_gemma4.MODELS])
+def test_the_q8_cache_costs_only_its_rounding(cases, name, junco):
+    """Keys and values move by about 0.5% of their size, and logits by up to a few times that."""
+    case = cases[name]
+    n_tokens = 80 if junco.emulator else len(case.ids)
+    expected = case.expected[:n_tokens]
+    error = rms(junco.logits(case.model, case.ids[:n_tokens], kv="q8") - expected) / expected.std()
+    print(f"RMS difference: {error:.2%} of the logits' deviation")
+    assert 5e-4 < error < 0.03
