@@ -133,8 +133,8 @@ typedef struct text {
 
 void free_text(text *t);
 
-/* For each byte given to junco_engine_tokenize(), whose tokens and work no budget counts. */
-enum { BYTES_TO_TOKENIZE = 40 };
+/* For each byte given to junco_engine_tokenize(), whose tokens are the caller's. */
+enum { BYTES_TO_TOKENIZE = 8 };
 
 /* Reads a file, or stdin for "-". `from` may be NULL. Free `out` after a failure too. */
 bool read_bytes(const char *path, size_t limit, budget *from, text *out);

@@ -357,7 +357,8 @@ typedef struct junco_conversation_options {
     /* The first message, which a reset keeps. NULL, the default, leaves it to the template. */
     const char *system_prompt;
     /* The most tokens that the conversation holds. Memory is taken only as they arrive. 0, the
-     * default, is 8192, or the model's trained context if that is less. */
+     * default, is 8192, or the model's trained context if that is less, halved down to 512 until
+     * the engine's budget can hold it. */
     size_t context_tokens;
     /* How many tokens of a prompt are read at a time; 0 lets junco choose. It changes speed,
      * memory and how soon a cancel is noticed, but never the result. */

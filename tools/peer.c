@@ -9,7 +9,7 @@
  * Settings, with their defaults:
  *   t=2 ctx=4096 repack=1 fa=1 log=0
  *   lazy=1     load tensors lazily: 0 never, 1 the largest, 2 wherever it can
- *   kv=1       the cache's type: 0 F32, 1 F16
+ *   kv=1       the cache's type: 0 F32, 1 F16, 8 Q8_0
  *   cpu=PATH   a CPU variant, such as libggml-cpu-haswell.so; by default the best beside LIBLLAMA
  *
  * One of three jobs:

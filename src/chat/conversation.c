@@ -7,6 +7,8 @@
 
 #include <stdlib.h>
 
+enum { LEAST_DEFAULT_CONTEXT_TOKENS = 512 };
+
 static junco_status set_up(junco_conversation *c, const junco_conversation_options *given,
                            junco_error *error)
 {
@@ -14,7 +16,13 @@ static junco_status set_up(junco_conversation *c, const junco_conversation_optio
     jn_sequence_options sequence;
     jn_runtime *runtime = c->engine->runtime;
     JN_TRY(jn_conversation_settings(c->engine, given, &o, &sequence, error));
-    JN_TRY(jn_plan_check(c->engine, jn_runtime_firm_limit(runtime), &o, error));
+    const uint64_t limit = jn_runtime_firm_limit(runtime);
+    const bool may_shrink = o.context_tokens == 0;
+    while (may_shrink && sequence.max_tokens > LEAST_DEFAULT_CONTEXT_TOKENS &&
+           jn_plan_check(c->engine, limit, &o, NULL) != JUNCO_OK) {
+        o.context_tokens = sequence.max_tokens /= 2;
+    }
+    JN_TRY(jn_plan_check(c->engine, limit, &o, error));
     JN_TRY(jn_runtime_claim(runtime, &c->claimed_bytes,
                             jn_conversation_overhead(c->engine, &sequence), error));
     c->history.runtime = runtime;

@@ -211,12 +211,16 @@ junco_status junco_engine_tokenize(const junco_engine *engine, const char *text,
     JN_TRY(jn_flags_check(flags, JUNCO_TOKENIZE_SPECIAL | JUNCO_TOKENIZE_BOS, error));
     const junco_token bos = engine->bundle.info.bos_token;
     const bool adds_bos = (flags & JUNCO_TOKENIZE_BOS) && bos != JN_NO_TOKEN;
+    uint64_t claimed = 0;
+    JN_TRY(size <= JUNCO_MAX_TEXT_BYTES ? jn_engine_claim_text(engine, size, &claimed, error)
+                                        : JUNCO_OK);
     jn_tokens out = {0};
     const junco_status status =
         jn_tokens_append(&out, &bos, adds_bos)
             ? jn_tokenizer_encode(engine->bundle.tokenizer, (jn_marked){text, NULL, size},
                                   flags & JUNCO_TOKENIZE_SPECIAL, &out, error)
             : jn_fail_memory(error, "the text's tokens");
+    jn_runtime_yield(engine->runtime, &claimed, 0);
     if (status != JUNCO_OK) {
         free(out.items);
         return status;

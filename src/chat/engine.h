@@ -21,6 +21,10 @@ struct junco_engine {
 /* Updates peak_anon_bytes, where the system tells the figure. */
 void jn_engine_sample_memory(junco_engine *engine);
 
+/* Claims what tokenizing so much text takes, for the caller to yield afterwards. */
+junco_status jn_engine_claim_text(const junco_engine *engine, uint64_t size, uint64_t *claimed,
+                                  junco_error *error);
+
 junco_status jn_engine_require_model(const junco_engine *engine, junco_error *error);
 
 #endif

@@ -11,7 +11,7 @@ junco_status jn_conversation_settings(const junco_engine *engine,
                                       junco_conversation_options *options,
                                       jn_sequence_options *sequence, junco_error *error);
 
-/* A conversation's sampler, its lists of tokens and its text. */
+/* A conversation's sampler, its lists of tokens, its text and the room to tokenize that. */
 uint64_t jn_conversation_overhead(const junco_engine *engine, const jn_sequence_options *sequence);
 
 /* Refuses a budget that could not hold such a conversation when it is full. */

@@ -6,9 +6,6 @@
 #include "chat/history.h"
 #include "generate/generation.h"
 
-/* What building a prompt takes for each byte of its text, most of it to merge tokens. */
-enum { JN_PROMPT_BYTES_PER_BYTE = 40 };
-
 /* Fills an empty `out`, and says how the prompt ends. The history's media must stay where they are
  * while it is in use. */
 junco_status jn_prompt_build(const jn_bundle *bundle, const jn_history *history,

@@ -1,7 +1,6 @@
 #include "chat/conversation.h"
 
 #include "base/error.h"
-#include "base/sizes.h"
 #include "chat/options.h"
 #include "chat/prompt.h"
 #include "chat/sampling.h"
@@ -47,15 +46,12 @@ static junco_status build_chat_prompt(junco_reply *reply, const request *asked,
     if (c->history.count == 0) {
         return jn_fail(error, JUNCO_ERR_ARGUMENT, "the conversation is empty; give it a message");
     }
-    /* The conversation's overhead covers what a prompt that fits its context takes to build. */
     uint64_t n_bytes = 0;
     for (size_t i = 0; i < c->history.count; i++) {
         n_bytes += c->history.items[i].text.count + c->history.items[i].thought.count;
     }
     uint64_t claimed = 0;
-    JN_TRY(jn_runtime_claim(c->engine->runtime, &claimed,
-                            jn_less(JN_PROMPT_BYTES_PER_BYTE * n_bytes, c->claimed_bytes / 2),
-                            error));
+    JN_TRY(jn_engine_claim_text(c->engine, n_bytes, &claimed, error));
     const junco_status status = jn_prompt_build(&c->engine->bundle, &c->history, thinking,
                                                 &reply->generation.prompt, end, error);
     jn_runtime_yield(c->engine->runtime, &claimed, 0);

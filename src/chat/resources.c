@@ -5,6 +5,24 @@
 #include "chat/options.h"
 #include "platform/memory.h"
 
+#include <inttypes.h>
+
+enum { SHORT_TEXT_BYTES = 32 << 10 }; /* which the allowance for the program has room for */
+
+junco_status jn_engine_claim_text(const junco_engine *engine, uint64_t size, uint64_t *claimed,
+                                  junco_error *error)
+{
+    const uint64_t bytes = JN_ENCODING_BYTES_PER_BYTE * size;
+    if (engine->runtime && size > SHORT_TEXT_BYTES &&
+        jn_runtime_claim(engine->runtime, claimed, bytes, NULL) != JUNCO_OK) {
+        return jn_fail(error, JUNCO_ERR_MEMORY,
+                       "tokenizing the text needs at least %" PRIu64 " MiB beside the model, which "
+                       "the budget cannot spare; shorten the text, or raise the budget",
+                       bytes >> 20);
+    }
+    return JUNCO_OK;
+}
+
 junco_status junco_engine_measure(junco_engine *engine, junco_machine_limits *limits,
                                   size_t struct_size, junco_error *error)
 {

@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -61,6 +62,15 @@ void jn_pages_expect_dense(const jn_pages *pages)
 size_t jn_page_bytes(void)
 {
     return (size_t)sysconf(_SC_PAGESIZE);
+}
+
+void jn_memory_trim(void)
+{
+#if defined(__GLIBC__)
+    (void)malloc_trim(0);
+#elif defined(M_PURGE)
+    (void)mallopt(M_PURGE, 0);
+#endif
 }
 
 static void add_field(const char *line, const char *name, uint64_t *bytes)

@@ -19,6 +19,9 @@ void jn_pages_expect_dense(const jn_pages *pages);
 
 size_t jn_page_bytes(void);
 
+/* Makes the C library give back what it keeps of freed blocks. */
+void jn_memory_trim(void);
+
 /* What this process could take, or UINT64_MAX if the system does not say. `root`, which is "" but
  * in tests, goes before the paths of /proc and /sys. */
 uint64_t jn_memory_available(const char *root);

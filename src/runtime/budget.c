@@ -29,13 +29,13 @@ void jn_budget_free(jn_budget *budget)
     jn_layout_free(&budget->layout);
 }
 
-/* Weights leave before their place is taken by larger slots, and slots before weights. */
 static junco_status move_to(jn_budget *b, const jn_split *split, junco_error *error)
 {
     const jn_gguf *gguf = b->model->gguf;
     jn_extent **extents = b->layout.by_merit;
     size_t n = b->split->n_resident;
     jn_stream_reset(b->stream, split->slot_bytes);
+    jn_memory_trim(); /* what was claimed and freed may be the weights' now */
     if (!b->is_fenced) {
         /* Touching a mapped page brings in up to 2 MB around it, unless they cannot be touched. */
         jn_gguf_fence(gguf);

@@ -8,7 +8,10 @@
 
 typedef struct jn_tokenizer jn_tokenizer;
 
-enum { JN_NO_TOKEN = -1 };
+enum {
+    JN_NO_TOKEN = -1,
+    JN_ENCODING_BYTES_PER_BYTE = 40, /* the most that a text takes while it is merged */
+};
 
 typedef enum jn_token_kind {
     JN_TOKEN_NORMAL = 1,

@@ -159,14 +159,16 @@ EVERY_TIER = [
 PINNED = Junco(tier="avx2" if platform.machine() == "x86_64" else None)
 
 
-def llama_cpp_logits(model, ids, *, repack=False, rows=()):
-    """[position, token], at llama.cpp's most exact: an F32 cache and no flash attention.
+def llama_cpp_logits(model, ids, *, repack=False, rows=(), q8_cache=False):
+    """[position, token], at llama.cpp's most exact, an F32 cache and no flash attention,
+    unless it is to have a `q8_cache`.
 
     Each negative id stands for the next of the soft tokens in `rows`.
     """
     with tempfile.TemporaryDirectory() as folder:
         np.asarray(rows, np.float32).tofile(f"{folder}/rows")
-        settings = [f"ctx={max(512, len(ids))}", "kv=0", "fa=0", f"repack={int(repack)}"]
+        settings = [f"ctx={max(512, len(ids))}", f"repack={int(repack)}"]
+        settings += ["kv=8", "fa=1"] if q8_cache else ["kv=0", "fa=0"]
         settings += [f"rows={folder}/rows", f"logits={folder}/logits"]
         if PINNED.tier:
             settings.append(f"cpu={assets.libllama().with_name('libggml-cpu-haswell.so')}")

@@ -185,8 +185,11 @@ def chatting(*command, env=None):
         while not seen.endswith(ending):
             assert select.select([terminal], [], [], 60)[0], seen
             seen += os.read(terminal, 4096)
-        return seen.decode()
+        # What is typed before the line editor has taken over is echoed by the terminal too.
+        echo = line.replace("\n", "\r\n")
+        return seen.decode().replace(echo + echo, echo, 1)
 
+    say.pid = process.pid
     try:
         say("")
         yield say

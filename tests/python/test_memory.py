@@ -95,7 +95,8 @@ def assert_holds(name, budget_mib, context, prompt, planning=()):
     print(f"peak {peak / MIB:.0f}M; with no budget {free_peak / MIB:.0f}M")
     print(f"plans {plan['peak_rss_bytes'] / MIB:.0f}M and {roomy['peak_rss_bytes'] / MIB:.0f}M")
     assert peak <= plan["peak_rss_bytes"] <= budget_mib * MIB < free_peak
-    assert free_peak <= roomy["peak_rss_bytes"] < 1.05 * free_peak
+    assert free_peak <= roomy["peak_rss_bytes"]
+    assert roomy["peak_rss_bytes"] - roomy["encoder_bytes"] < 1.05 * free_peak  # audio is not used
     assert within["top_logits"] == free["top_logits"]
     return peak / plan["peak_rss_bytes"]
 
@@ -138,3 +139,22 @@ def test_streaming_leaves_little_in_the_page_cache(way):
     assert left < 60 * MIB
 
 
+def test_a_lowered_budget_holds_and_the_chat_goes_on(cli):
+    model = assets.true_size_model("qwen3.5-0.8b")
+
+    def chat(*commands):
+        """The second answer, and the peak from just before it."""
+        options = ["--ctx", 512, "-n", 6, "--temp", 0, "--ignore-eos"]
+        with chatting(cli, "run", model, *options) as say:
+            say("Hello\n")
+            for command in commands:
+                say(command)
+            process = Path("/proc") / str(say.pid)
+            (process / "clear_refs").write_text("5")
+            answer = say("And then?\n").partition("[cpu")[0]
+            return answer, int(re.search(r"VmHWM:\s+(\d+)", (process / "status").read_text())[1])
+
+    (expected, free_kib), (answer, peak_kib) = chat(), chat("/memory 300M\n")
+    print(f"peak {peak_kib / 1024:.0f}M; with no budget {free_kib / 1024:.0f}M")
+    assert answer == expected
+    assert 250 * 1024 < peak_kib < 300 * 1024 < free_kib

@@ -7,17 +7,17 @@ import numpy as np
 import pytest
 
 import assets
-from engines import BUILD, Junco, built, llama_cpp_logits, run
+from engines import Junco, llama_cpp_logits, run
 
 pytestmark = pytest.mark.slow
 
 
 def model_file(kind):
-    """Q4_K_M comes from llama.cpp's own quantiser, and is mostly Q5_0."""
-    if kind != "Q4_K_M":
+    """The K mixes come from llama.cpp's own quantiser. Most rows are too short for K blocks."""
+    if "_K_" not in kind:
         return assets.smollm(kind)
     return assets.cached(
-        "models/smollm2-135m-instruct-Q4_K_M.gguf",
+        f"models/smollm2-135m-instruct-{kind}.gguf",
         lambda path: run(assets.llama_program("llama-quantize"), assets.smollm("F16"), path, kind),
     )
 
@@ -41,7 +41,7 @@ def test_perplexity_is_within_one_percent(kind, root):
     assert report["perplexity"] == pytest.approx(np.exp(np.mean(surprises)), rel=0.01)
 
 
-def test_the_q8_cache_costs_no_more_than_llama_cpps(root, tmp_path):
+def test_the_q8_cache_costs_no_more_than_llama_cpps(root):
     """Each engine against itself with an F32 cache. F16 weights add no rounding to hide it in."""
     model = model_file("F16")
     ids = Junco().json("tokenize", model, stdin=(root / "LICENSE").read_bytes())
@@ -51,12 +51,7 @@ def test_the_q8_cache_costs_no_more_than_llama_cpps(root, tmp_path):
         return Junco().logits(model, window, kv="q8" if is_q8 else "f32")
 
     def theirs(window, is_q8):
-        if not is_q8:
-            return llama_cpp_logits(model, window)
-        settings = ["ctx=512", "kv=8", "fa=1", f"logits={tmp_path}/logits"]  # type 8 is Q8_0
-        settings.append("ids=" + ",".join(map(str, window)))
-        run(built(BUILD / "tests/peer"), assets.libllama(), model, *settings)
-        return np.fromfile(tmp_path / "logits", np.float32).reshape(len(window), -1)
+        return llama_cpp_logits(model, window, q8_cache=is_q8)
 
     def cost(name, engine):
         divergences, surprises = [], []

@@ -178,6 +178,20 @@ TEST(the_smallest_budget_runs_with_the_same_bits_and_one_byte_less_is_refused)
     }
 }
 
+TEST(the_default_context_shrinks_to_fit)
+{
+    rig *r = open_rig("gemma4");
+    junco_plan plan;
+    r->settings.context_tokens = 2048;
+    assert_ok(plan_for(r, 1 << 30, &plan));
+    r->settings.context_tokens = 0;
+    assert_ok(reopen(r, plan.smallest_budget_bytes));
+    static const junco_token many[2049];
+    assert_refused(junco_conversation_prefill(r->conversation, many, 2049, NULL, &failure),
+                   JUNCO_ERR_CONTEXT_FULL, "a context of 2048");
+    close_rig(r);
+}
+
 TEST(a_plan_adds_up_and_its_estimates_follow_the_limits)
 {
     rig *r = open_rig("gemma4");
@@ -366,6 +380,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_smallest_budget_runs_with_the_same_bits_and_one_byte_less_is_refused),
+        cmocka_unit_test(the_default_context_shrinks_to_fit),
         cmocka_unit_test(a_plan_adds_up_and_its_estimates_follow_the_limits),
         cmocka_unit_test(the_budget_may_change_at_any_point),
         cmocka_unit_test(a_prompt_reads_each_streamed_byte_once_whatever_its_chunks),
