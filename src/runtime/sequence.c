@@ -1,4 +1,4 @@
-#include "runtime/sequence.h"
+#include "runtime/sequence_state.h"
 
 #include "base/error.h"
 #include "base/sizes.h"
@@ -10,27 +10,6 @@
 enum {
     DEFAULT_CHUNK_TOKENS = 256, /* unpacking the weights is then about 2% of a product */
     STREAMED_SPAN_TOKENS = 2048,
-};
-
-struct jn_sequence {
-    jn_runtime *runtime;
-    const jn_model *model;
-    size_t max_tokens;
-    size_t chunk_tokens;
-    size_t length;
-    size_t reached; /* the greatest length that has left its mark on the ring of sliding caches */
-    const float *logits; /* within memory.logits, or NULL */
-    jn_run_memory memory;
-    jn_snapshot *backup; /* from before a span that can fail on its way, or NULL */
-};
-
-struct jn_snapshot {
-    jn_runtime *runtime;
-    uint64_t claimed_bytes;
-    size_t length;
-    size_t reached;
-    jn_pages states;
-    jn_segments ring;
 };
 
 size_t jn_chunk_tokens(const jn_sequence_options *options)
@@ -49,14 +28,6 @@ static jn_run_memory empty_memory(jn_runtime *runtime, const jn_model *model,
                            .n_ring_segments = jn_divide_up(ring_tokens, JN_SEGMENT_TOKENS)};
 }
 
-static uint64_t snapshot_bytes(const jn_model *model, const jn_run_memory *memory)
-{
-    const jn_attention_kind *sliding = &model->attention[JN_SLIDING];
-    return model->state_floats * sizeof(float) +
-           (uint64_t)memory->n_ring_segments * sliding->n_caches *
-               jn_cpu_segment_bytes(&sliding->shape, memory->kv_type);
-}
-
 jn_run_bytes jn_sequence_bytes(const jn_model *model, const jn_sequence_options *options,
                                size_t n_snapshots)
 {
@@ -64,7 +35,7 @@ jn_run_bytes jn_sequence_bytes(const jn_model *model, const jn_sequence_options 
     const size_t n_chunk = jn_chunk_tokens(options);
     jn_run_bytes bytes = jn_run_memory_bytes(
         &memory, model, (jn_run_needs){n_chunk, n_chunk, 1, options->max_tokens});
-    bytes.caches += n_snapshots * snapshot_bytes(model, &memory);
+    bytes.caches += n_snapshots * jn_snapshot_bytes(model, &memory);
     return bytes;
 }
 
@@ -133,55 +104,6 @@ junco_status jn_sequence_check(const jn_sequence *sequence, size_t n_before,
     return tokens ? jn_check_ids(tokens, n_tokens, sequence->model->info.n_vocab, error) : JUNCO_OK;
 }
 
-static void set_length(jn_sequence *sequence, size_t n_tokens, size_t reached)
-{
-    sequence->length = n_tokens;
-    sequence->reached = reached;
-    sequence->logits = NULL;
-    jn_segments_trim(&sequence->memory.segments[JN_FULL],
-                     jn_divide_up(n_tokens + 1, JN_SEGMENT_TOKENS));
-}
-
-static void copy_pages(const jn_pages *to, const jn_pages *from)
-{
-    if (from->data) {
-        memcpy(to->data, from->data, from->size_bytes);
-    }
-}
-
-static void copy_segments(const jn_segments *to, const jn_segments *from)
-{
-    for (size_t i = 0; i < from->count; i++) {
-        copy_pages(&to->items[i], &from->items[i]);
-    }
-}
-
-static junco_status reserve_snapshot(const jn_sequence *s, jn_snapshot **snapshot,
-                                     junco_error *error)
-{
-    const jn_segments *ring = &s->memory.segments[JN_SLIDING];
-    jn_snapshot *copy = *snapshot = *snapshot ? *snapshot : calloc(1, sizeof *copy);
-    if (copy) {
-        copy->runtime = s->runtime;
-        JN_TRY(jn_runtime_claim(s->runtime, &copy->claimed_bytes,
-                                snapshot_bytes(s->model, &s->memory), error));
-    }
-    if (!copy || !jn_pages_reserve(&copy->states, s->memory.states.size_bytes, 1) ||
-        !jn_segments_reserve(&copy->ring, ring->count, ring->count ? ring->items->size_bytes : 0)) {
-        return jn_fail_memory(error, "a copy of the conversation's state");
-    }
-    jn_pages_expect_dense(&copy->states);
-    return JUNCO_OK;
-}
-
-/* It has the recurrent state already, and the ring must still hold what follows `length`. */
-static void finish_snapshot(const jn_sequence *s, jn_snapshot *snapshot, size_t length)
-{
-    copy_segments(&snapshot->ring, &s->memory.segments[JN_SLIDING]);
-    snapshot->length = length;
-    snapshot->reached = s->reached;
-}
-
 /* The pass for at most `n` of the feed's tokens after the first `n_done`. */
 static jn_pass pass_for(jn_sequence *s, const jn_feed *feed, size_t n_done, size_t n)
 {
@@ -226,7 +148,7 @@ static junco_status prepare(jn_sequence *s, jn_pass *pass, const jn_feed *feed, 
     JN_TRY(jn_run_memory_reserve(&s->memory, s->model, needs, error));
     JN_TRY(back_up(s, pass, error));
     if (pass->n_saved) {
-        JN_TRY(reserve_snapshot(s, feed->snapshot, error));
+        JN_TRY(jn_snapshot_reserve(s, feed->snapshot, error));
         pass->saved_states = (*feed->snapshot)->states.data;
     }
     JN_TRY(jn_embed(&pass->ops, feed->tokens + n_done,
@@ -274,7 +196,7 @@ static junco_status run_span(jn_sequence *s, const jn_feed *feed, size_t n_done,
     s->logits = NULL;
     junco_status status = prepare(s, &pass, feed, n_done, error);
     while (status == JUNCO_ERR_MEMORY && pass.ops.n_span > s->chunk_tokens) {
-        set_length(s, length, s->reached);
+        jn_sequence_set_length(s, length, s->reached);
         jn_run_memory_shed(&s->memory, s->model);
         pass = pass_for(s, feed, n_done, jn_max(s->chunk_tokens, pass.ops.n_span / 2));
         status = prepare(s, &pass, feed, n_done, error);
@@ -284,7 +206,7 @@ static junco_status run_span(jn_sequence *s, const jn_feed *feed, size_t n_done,
     s->length += pass.ops.n_span;
     s->reached = jn_max(s->reached, s->length);
     if (pass.n_saved) {
-        finish_snapshot(s, *feed->snapshot, length + pass.n_saved);
+        jn_snapshot_finish(s, *feed->snapshot, length + pass.n_saved);
     }
     status = status == JUNCO_OK ? give_logits(s, &pass, feed, n_done, error) : status;
     jn_pass_pause(&pass);
@@ -310,59 +232,4 @@ junco_status jn_sequence_feed(jn_sequence *sequence, const jn_feed *feed, junco_
         JN_TRY(run_span(sequence, feed, n_done, error));
     }
     return JUNCO_OK;
-}
-
-/* Whether the ring still has all that a token at `position` would see. */
-static bool ring_holds(const jn_sequence *sequence, size_t position)
-{
-    const size_t window = sequence->model->attention[JN_SLIDING].shape.window;
-    const size_t room = sequence->memory.n_ring_segments * JN_SEGMENT_TOKENS;
-    return window == 0 || sequence->reached <= room ||
-           sequence->reached + window <= position + 1 + room;
-}
-
-bool jn_sequence_truncate(jn_sequence *sequence, size_t n_tokens)
-{
-    if (n_tokens >= sequence->length) {
-        return n_tokens == sequence->length;
-    }
-    const jn_pages *states = &sequence->memory.states;
-    if (n_tokens > 0 && (states->data || !ring_holds(sequence, n_tokens))) {
-        return false;
-    }
-    if (states->data) {
-        memset(states->data, 0, states->size_bytes);
-    }
-    set_length(sequence, n_tokens, n_tokens ? sequence->reached : 0);
-    return true;
-}
-
-junco_status jn_sequence_snapshot(const jn_sequence *sequence, jn_snapshot **snapshot,
-                                  junco_error *error)
-{
-    JN_TRY(reserve_snapshot(sequence, snapshot, error));
-    copy_pages(&(*snapshot)->states, &sequence->memory.states);
-    finish_snapshot(sequence, *snapshot, sequence->length);
-    return JUNCO_OK;
-}
-
-void jn_sequence_restore(jn_sequence *sequence, const jn_snapshot *snapshot)
-{
-    if (snapshot->length == 0) {
-        (void)jn_sequence_truncate(sequence, 0);
-        return;
-    }
-    copy_pages(&sequence->memory.states, &snapshot->states);
-    copy_segments(&sequence->memory.segments[JN_SLIDING], &snapshot->ring);
-    set_length(sequence, snapshot->length, snapshot->reached);
-}
-
-void jn_snapshot_destroy(jn_snapshot *snapshot)
-{
-    if (snapshot) {
-        jn_pages_free(&snapshot->states);
-        jn_segments_free(&snapshot->ring);
-        jn_runtime_yield(snapshot->runtime, &snapshot->claimed_bytes, 0);
-        free(snapshot);
-    }
 }

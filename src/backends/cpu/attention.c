@@ -2,15 +2,10 @@
  *
  * Each query gets a softmax of its own over each segment, and those are merged in order. A prompt's
  * items are blocks of queries, which merge as they go; a single token's items are segments, which
- * are merged afterwards. The arithmetic is the same either way.
- *
- * For each KV head a segment holds strips of 32 keys, [head_size, 32], and then strips of 32
- * dimensions of the values, [JN_SEGMENT_TOKENS, 32]. So one kernel does both products.
- * In the 8-bit cache a strip is a run of jn_square, and each product has its own kernel. */
-#include "backends/cpu/cpu.h"
+ * are merged afterwards. The arithmetic is the same either way. */
+#include "backends/cpu/kv.h"
 
 #include "base/sizes.h"
-#include "formats/blocks.h"
 
 #include <math.h>
 #include <string.h>
@@ -23,7 +18,6 @@ enum {
     PADDING = 16, /* of each row, so that rows spread over the cache's sets */
     SCORE_STRIDE = JN_SEGMENT_TOKENS + PADDING,
     BLOCK_FLOATS = BLOCK_ROWS * (JN_MAX_HEAD_SIZE + PADDING),
-    TOKENS_PER_ITEM = 4,
 };
 
 /* A weighted sum of values. The weights are exp(score - largest), and add up to `total`. */
@@ -41,7 +35,6 @@ typedef struct scratch {
     float queries[BLOCK_FLOATS];
     float scores[ROUNDED_ROWS][SCORE_STRIDE];
     float values[BLOCK_FLOATS];
-    jn_codes codes[JN_MAX_HEAD_SIZE / JN_SLAB];
     jn_shorts short_queries[ROUNDED_ROWS];
     jn_shorts short_scores[ROUNDED_ROWS];
     partial partials[ROUNDED_ROWS];
@@ -50,15 +43,8 @@ typedef struct scratch {
     float *outs[ROUNDED_ROWS];
 } scratch;
 
-_Static_assert(ROUNDED_ROWS *(ROUNDED_HEAD_SIZE + PADDING) <= BLOCK_FLOATS, "the rows must fit");
+_Static_assert(BLOCK_FLOATS >= (ROUNDED_HEAD_SIZE + PADDING) * ROUNDED_ROWS, "the rows must fit");
 _Static_assert(sizeof(scratch) <= JN_SCRATCH_BYTES, "a thread's scratch must hold a block");
-
-/* One KV head's part of a segment, in lines of JN_STRIP values. */
-typedef struct head_layout {
-    size_t line_bytes;
-    size_t key_lines; /* in each strip of keys */
-    size_t n_lines;
-} head_layout;
 
 typedef void strip_fn(const jn_strip_product *product);
 
@@ -72,7 +58,7 @@ typedef struct job {
     size_t stride;                    /* of a block's queries and values */
     size_t n_blocks;                  /* for each KV head */
     size_t first_segment, n_segments; /* that a single token sees */
-    head_layout layout;
+    jn_kv kv;
     strip_fn *key_product, *value_product;
 } job;
 
@@ -82,199 +68,11 @@ typedef struct block {
     size_t n_rows;
 } block;
 
-static head_layout layout_of(size_t head_size, junco_kv_type kv_type)
-{
-    const size_t padded = jn_round_up(head_size, JN_STRIP);
-    const size_t float_bytes = kv_type == JUNCO_KV_F32 ? 4 : 2;
-    const bool is_q8 = kv_type == JUNCO_KV_Q8;
-    const size_t key_lines = is_q8 ? padded : head_size;
-    return (head_layout){is_q8 ? sizeof(jn_square) / JN_STRIP : float_bytes * JN_STRIP, key_lines,
-                         JN_SEGMENT_TOKENS / JN_STRIP * (key_lines + padded)};
-}
-
-size_t jn_cpu_segment_bytes(const jn_attention_shape *shape, junco_kv_type kv_type)
-{
-    const head_layout layout = layout_of(shape->head_size, kv_type);
-    return shape->n_kv_heads * layout.n_lines * layout.line_bytes;
-}
-
 bool jn_cpu_reserve_attention(jn_cpu *cpu, const jn_attention_shape *shape, size_t n_positions)
 {
     return jn_pages_reserve(&cpu->partials,
                             jn_divide_up(n_positions, JN_SEGMENT_TOKENS) * shape->n_heads,
                             sizeof(partial) + shape->head_size * sizeof(float));
-}
-
-static void *cache_at(const job *j, size_t segment, size_t kv_head, size_t line)
-{
-    return (uint8_t *)j->a->segments[segment % j->a->n_segments].data + j->a->offset +
-           (kv_head * j->layout.n_lines + line) * j->layout.line_bytes;
-}
-
-/* The strip that has the key in `slot`. */
-static void *key_strip(const job *j, size_t segment, size_t kv_head, size_t slot)
-{
-    return cache_at(j, segment, kv_head, slot / JN_STRIP * j->layout.key_lines);
-}
-
-/* A strip of values from `slot` on. In the 8-bit cache that must be the first of a square. */
-static void *value_strip(const job *j, size_t segment, size_t kv_head, size_t first_dimension,
-                         size_t slot)
-{
-    return cache_at(j, segment, kv_head,
-                    JN_SEGMENT_TOKENS / JN_STRIP * (j->layout.key_lines + first_dimension) + slot);
-}
-
-static float *query_of(const job *j, size_t token, size_t head)
-{
-    return jn_row(j->a->q, token) + head * j->size * (j->a->shape->gated ? 2 : 1);
-}
-
-static inline void turn(float *restrict x, float *restrict partners, const float *cosines,
-                        const float *sines, size_t n)
-{
-    for (size_t i = 0; i < n; i++) {
-        const float a = x[i];
-        const float b = partners[i];
-        x[i] = a * cosines[i] - b * sines[i];
-        partners[i] = a * sines[i] + b * cosines[i];
-    }
-}
-
-static void position_head(const job *j, float *x, jn_norm norm, size_t token)
-{
-    const size_t n_pairs = j->a->shape->rotary_size / 2;
-    const size_t half = j->a->shape->rotary_run / 2;
-    const float *cosines = jn_row(j->a->rotations, token);
-    if (norm.weights) {
-        jn_cpu_rms_norm(j->cpu, x, x, norm, j->size);
-    }
-    for (size_t i = 0; half == 1 && i < n_pairs; i++) {
-        turn(x + 2 * i, x + 2 * i + 1, cosines + i, cosines + n_pairs + i, 1);
-    }
-    for (size_t i = 0; half > 1 && i < n_pairs; i += half) {
-        turn(x + 2 * i, x + 2 * i + half, cosines + i, cosines + n_pairs + i, half);
-    }
-}
-
-static inline void butterflies(float *restrict out, const float *restrict x, float factor)
-{
-    for (size_t i = 0; i < JN_STRIP / 2; i++) {
-        out[i] = (x[2 * i] + x[2 * i + 1]) * factor;
-        out[JN_STRIP / 2 + i] = (x[2 * i] - x[2 * i + 1]) * factor;
-    }
-}
-
-/* For the 8-bit cache, takes the Hadamard transform of each whole run of 32 values, so that one
- * large channel does not coarsen the codes of the rest. It keeps dot products, and undoes itself.
- */
-static void spread(const job *j, float *x)
-{
-    for (size_t i = 0; j->a->kv_type == JUNCO_KV_Q8 && i + JN_STRIP <= j->size; i += JN_STRIP) {
-        float a[JN_STRIP];
-        float b[JN_STRIP];
-        butterflies(a, x + i, 1);
-        butterflies(b, a, 1);
-        butterflies(a, b, 1);
-        butterflies(b, a, 1);
-        butterflies(x + i, b, 1 / sqrtf(JN_STRIP));
-    }
-}
-
-/* The head's values in the cache's type, padded with zeros to whole strips. */
-static const uint8_t *as_cached(const job *j, const float *x, scratch *s)
-{
-    const size_t n = jn_round_up(j->size, JN_STRIP);
-    memcpy(s->values, x, j->size * sizeof *x);
-    memset(s->values + j->size, 0, (n - j->size) * sizeof *x);
-    if (j->a->kv_type == JUNCO_KV_F32) {
-        return (const uint8_t *)s->values;
-    }
-    j->cpu->kernels->to_half((uint16_t *)s->queries, s->values, n);
-    return (const uint8_t *)s->queries;
-}
-
-static inline void scatter(uint8_t *to, const uint8_t *from, size_t n, size_t value_bytes)
-{
-    for (size_t i = 0; i < n; i++) {
-        memcpy(to + i * JN_STRIP * value_bytes, from + i * value_bytes, value_bytes);
-    }
-}
-
-static void store_floats(const job *j, size_t segment, size_t kv_head, size_t slot, const float *k,
-                         const float *v, scratch *s)
-{
-    const size_t value_bytes = j->layout.line_bytes / JN_STRIP;
-    uint8_t *column =
-        (uint8_t *)key_strip(j, segment, kv_head, slot) + slot % JN_STRIP * value_bytes;
-    if (value_bytes == 2) {
-        scatter(column, as_cached(j, k, s), j->size, 2);
-    } else {
-        scatter(column, as_cached(j, k, s), j->size, 4);
-    }
-    const uint8_t *values = as_cached(j, v, s);
-    for (size_t i = 0; i < j->size; i += JN_STRIP) {
-        memcpy(value_strip(j, segment, kv_head, i, slot), values + i * value_bytes,
-               j->layout.line_bytes);
-    }
-}
-
-/* The 32 codes from dimension `first` on, and their scale. */
-static const uint8_t *codes_from(const scratch *s, size_t first, uint16_t *scale)
-{
-    const jn_codes *slab = &s->codes[first / JN_SLAB];
-    *scale = jn_float_to_half(slab->narrow.scales[first % JN_SLAB / JN_STRIP]);
-    return (const uint8_t *)slab->codes + first % JN_SLAB;
-}
-
-static void store_codes(const job *j, size_t segment, size_t kv_head, size_t slot, const float *k,
-                        const float *v, scratch *s)
-{
-    const size_t at = slot % JN_STRIP;
-    jn_square *square = key_strip(j, segment, kv_head, slot);
-    j->cpu->kernels->quantize(s->codes, 1, k, j->size, JN_INPUT_NARROW);
-    for (size_t i = 0; i < j->size; i += JN_STRIP, square++) {
-        scatter((uint8_t *)square->codes + at, codes_from(s, i, &square->scales[at]), JN_STRIP, 1);
-    }
-    j->cpu->kernels->quantize(s->codes, 1, v, j->size, JN_INPUT_NARROW);
-    for (size_t i = 0; i < j->size; i += JN_STRIP) {
-        square = value_strip(j, segment, kv_head, i, slot - at);
-        memcpy(square->codes[at], codes_from(s, i, &square->scales[at]), JN_STRIP);
-    }
-}
-
-static void store_token(const job *j, size_t token, size_t kv_head, scratch *s)
-{
-    const size_t segment = (j->a->n_before + token) / JN_SEGMENT_TOKENS;
-    const size_t slot = (j->a->n_before + token) % JN_SEGMENT_TOKENS;
-    float *k = jn_row(j->a->k, token) + kv_head * j->size;
-    float *v = jn_row(j->a->v, token) + kv_head * j->size;
-    position_head(j, k, j->a->k_norm, token);
-    if (j->a->v_norm.weights) {
-        jn_cpu_rms_norm(j->cpu, v, v, j->a->v_norm, j->size);
-    }
-    if (j->a->kv_type == JUNCO_KV_Q8) {
-        spread(j, k);
-        spread(j, v);
-        store_codes(j, segment, kv_head, slot, k, v, s);
-    } else {
-        store_floats(j, segment, kv_head, slot, k, v, s);
-    }
-}
-
-static void prepare_tokens(const void *argument, size_t item, size_t thread)
-{
-    const job *j = argument;
-    const size_t end = jn_min((item + 1) * TOKENS_PER_ITEM, j->a->n_tokens);
-    for (size_t token = item * TOKENS_PER_ITEM; token < end; token++) {
-        for (size_t head = 0; j->a->q.data && head < j->a->shape->n_heads; head++) {
-            position_head(j, query_of(j, token, head), j->a->q_norm, token);
-            spread(j, query_of(j, token, head));
-        }
-        for (size_t head = 0; j->a->k.data && head < j->a->shape->n_kv_heads; head++) {
-            store_token(j, token, head, jn_cpu_scratch(j->cpu, thread));
-        }
-    }
 }
 
 static size_t token_of(const job *j, block b, size_t row)
@@ -322,7 +120,7 @@ static block begin_block(const job *j, size_t index, scratch *s)
     b.n_rows = jn_min(j->block_rows, j->a->n_tokens * j->group - b.first_row);
     for (size_t row = 0; row < jn_round_up(b.n_rows, JN_TOKEN_TILE); row++) {
         const size_t source = jn_min(row, b.n_rows - 1);
-        const float *q = query_of(j, token_of(j, b, source), head_of(j, b, source));
+        const float *q = jn_query_of(&j->kv, token_of(j, b, source), head_of(j, b, source));
         j->cpu->kernels->scale(s->queries + row * j->stride, q, j->a->shape->score_scale, NULL,
                                j->size);
         if (j->rounds) {
@@ -345,7 +143,7 @@ static void attend_to_segment(const job *j, block b, size_t segment, scratch *s)
     const size_t n_rows = jn_round_up(b.n_rows, JN_TOKEN_TILE);
     for (size_t key = start; key < all.end; key += JN_STRIP) {
         j->key_product(&(jn_strip_product){
-            s->queries, j->stride, n_rows, key_strip(j, segment, b.kv_head, key), j->size,
+            s->queries, j->stride, n_rows, jn_key_strip(&j->kv, segment, b.kv_head, key), j->size,
             s->scores[0] + key, SCORE_STRIDE, s->short_queries, s->tile});
     }
     for (size_t row = 0; row < b.n_rows; row++) {
@@ -365,10 +163,10 @@ static void attend_to_segment(const job *j, block b, size_t segment, scratch *s)
     }
     const keys used = j->a->kv_type == JUNCO_KV_Q8 ? (keys){start, start + n_scores} : all;
     for (size_t i = 0; i < j->size; i += JN_STRIP) {
-        j->value_product(&(jn_strip_product){s->scores[0] + used.first, SCORE_STRIDE, n_rows,
-                                             value_strip(j, segment, b.kv_head, i, used.first),
-                                             used.end - used.first, s->values + i, j->stride,
-                                             s->short_scores, s->tile});
+        j->value_product(&(jn_strip_product){
+            s->scores[0] + used.first, SCORE_STRIDE, n_rows,
+            jn_value_strip(&j->kv, segment, b.kv_head, i, used.first), used.end - used.first,
+            s->values + i, j->stride, s->short_scores, s->tile});
     }
 }
 
@@ -393,9 +191,9 @@ static void finish_head(const job *j, size_t token, size_t head, partial merged)
 {
     float *out = out_of(j, token, head);
     j->cpu->kernels->scale(out, out, 1.0F / merged.total, NULL, j->size);
-    spread(j, out);
+    jn_kv_spread(&j->kv, out);
     if (j->a->shape->gated) {
-        j->cpu->kernels->activate(out, JN_SIGMOID, query_of(j, token, head) + j->size, out,
+        j->cpu->kernels->activate(out, JN_SIGMOID, jn_query_of(&j->kv, token, head) + j->size, out,
                                   j->size);
     }
 }
@@ -474,7 +272,7 @@ void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention)
              .a = attention,
              .size = shape->head_size,
              .group = shape->n_heads / shape->n_kv_heads,
-             .layout = layout_of(shape->head_size, attention->kv_type)};
+             .kv = jn_kv_of(cpu, attention)};
     j.rounds = attention->may_round && cpu->kernels->strip_product_rounded &&
                attention->kv_type == JUNCO_KV_F32 && j.size <= ROUNDED_HEAD_SIZE;
     j.key_product = product_of(&j, true);
@@ -482,7 +280,7 @@ void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention)
     j.block_rows = j.rounds ? ROUNDED_ROWS : BLOCK_ROWS;
     j.stride = jn_round_up(j.size, JN_STRIP) + PADDING;
     j.n_blocks = jn_divide_up(attention->n_tokens * j.group, j.block_rows);
-    jn_pool_run(cpu->pool, prepare_tokens, &j, jn_divide_up(attention->n_tokens, TOKENS_PER_ITEM));
+    jn_kv_take_in(&j.kv);
     if (!attention->q.data) {
         return;
     }
