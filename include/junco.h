@@ -568,9 +568,10 @@ typedef struct junco_event {
     const junco_reply_stats *stats; /* always */
 } junco_event;
 
-/* Runs the model on the calling thread and the engine's, for at most one token, chunk or image
- * between events. `*event` and all that it points to live until the next call or the close. After
- * the end every call gives JUNCO_EVENT_END again, and after a failure the same failure.
+/* Runs the model on the calling thread and the engine's, for at most one token, image or chunk
+ * (while weights are streamed, a span of chunks) between events. `*event` and all that it points to
+ * live until the next call or the close. After the end every call gives JUNCO_EVENT_END again, and
+ * after a failure the same failure.
  *
  * A cancel and a full context are not failures: they end the reply with their own junco_finish. */
 JUNCO_API junco_status junco_reply_next(junco_reply *reply, const junco_event **event,

@@ -92,7 +92,7 @@ def child_cgroup(limit_bytes: int) -> Iterator[Path]:
 
 
 def capped(a: argparse.Namespace) -> None:
-    """Each engine in a cgroup of the budget's size, from a cold cache. junco finds the cap itself."""
+    """Each engine in a cgroup of the budget's size, from a cold cache. junco finds the cap."""
     if not a.llama_bench:
         sys.exit("this part needs --llama-bench")
     limit = bench.output_of(*junco(a, "plan", "--memory", a.memory, "--no-limits"))["budget_bytes"]

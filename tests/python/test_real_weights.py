@@ -27,7 +27,7 @@ def log_softmax(logits):
     return logits - np.log(np.exp(logits).sum(axis=1, keepdims=True))
 
 
-@pytest.mark.parametrize("kind", ["F16", "Q8_0", "Q4_0", "Q4_K_M"])
+@pytest.mark.parametrize("kind", ["F16", "Q8_0", "Q5_K_M", "Q5_K_S", "Q4_K_M", "Q4_0"])
 def test_perplexity_is_within_one_percent(kind, root):
     model, text = model_file(kind), (root / "LICENSE").read_bytes()
     report = Junco().json("perplexity", model, "-f", "-", stdin=text)
@@ -78,7 +78,7 @@ def test_perplexity_is_defined_as_llama_perplexity_defines_it(smollm, root, tmp_
     assert report["perplexity"] == pytest.approx(expected, rel=0.02)
 
 
-@pytest.mark.parametrize("kind", ["F16", "Q4_0", "Q4_K_M"])
+@pytest.mark.parametrize("kind", ["F16", "Q5_K_M", "Q5_K_S", "Q4_K_M", "Q4_0"])
 def test_it_knows_the_capital_of_france(kind):
     options = ["-p", "What is the capital of France?", "--temp", 0, "-n", 7]
     assert (
