@@ -136,7 +136,7 @@ static junco_status measure(jn_runtime *runtime, junco_machine_limits *limits, s
 junco_status jn_runtime_measure(jn_runtime *runtime, junco_machine_limits *limits,
                                 junco_error *error)
 {
-    _Static_assert(LEAST_MEASURING_BYTES >= (int)JN_PIECE_BYTES, "the reader needs that much");
+    _Static_assert(LEAST_MEASURING_BYTES - JN_PIECE_BYTES >= 0, "the reader needs that much");
     take_turn(runtime);
     const jn_budget *b = &runtime->budget;
     const uint64_t spare =

@@ -92,6 +92,7 @@ def assert_holds(name, budget_mib, context, prompt, planning=()):
     free, roomy = run_and_plan(name, "unlimited", context, prompt, planning)
     within, plan = run_and_plan(name, f"{budget_mib}M", context, prompt, planning)
     peak, free_peak = (reply["memory"]["peak_rss_bytes"] for reply in (within, free))
+    assert within["prompt_tokens"] > context - 8
     print(f"peak {peak / MIB:.0f}M; with no budget {free_peak / MIB:.0f}M")
     print(f"plans {plan['peak_rss_bytes'] / MIB:.0f}M and {roomy['peak_rss_bytes'] / MIB:.0f}M")
     assert peak <= plan["peak_rss_bytes"] <= budget_mib * MIB < free_peak
@@ -111,8 +112,8 @@ def test_a_full_context_stays_within_the_budget():
 
 def test_gemma_sees_a_picture_in_1_gb():
     mmproj = ["--mmproj", assets.true_size_mmproj("Q8_0")]
-    prompt = [*mmproj, "--image", samples.photo(), "-p", "What is this?"]
-    assert assert_holds("gemma4-e2b", 1024, 512, prompt, mmproj) > 0.95
+    prompt = [*mmproj, "--image", samples.photo(), "-p", "7" * 1768]  # which fills the context
+    assert assert_holds("gemma4-e2b", 1024, 2048, prompt, mmproj) > 0.95
 
 
 def test_the_smallest_budget_that_is_named_is_enough():
