@@ -85,29 +85,34 @@ def npm_package(name: str, version: str) -> Path:
     return cached(f"packages/{name.strip('@').replace('/', '-')}-{version}", unpack)
 
 
+def unpack_debian(folder: Path, architecture: str, *packages: str) -> None:
+    """Unpacks Debian's packages into a folder. apt keeps its state apart, so this needs no root."""
+    if not shutil.which("apt-get"):
+        raise UnavailableError(f"{packages[0]} is a Debian package: fetching it needs apt-get")
+    with tempfile.TemporaryDirectory() as temporary:
+        state = Path(temporary)
+        (state / "lists/partial").mkdir(parents=True)
+        (state / "status").touch()
+        options = {
+            "APT::Architecture": architecture,
+            "APT::Architectures": architecture,
+            "APT::Sandbox::User": getpass.getuser(),
+            "Dir::Cache": state,
+            "Dir::State::lists": state / "lists",
+            "Dir::State::status": state / "status",
+        }
+        apt = ["apt-get", "-qq", *(f"-o{key}={value}" for key, value in options.items())]
+        run(*apt, "update")
+        run(*apt, "download", *packages, cwd=state)
+        for package in state.glob("*.deb"):
+            run("dpkg-deb", "--extract", package, folder)
+
+
 def arm64_cmocka() -> Path:
-    """Debian's arm64 cmocka, unpacked. apt keeps its state apart, so this needs no root."""
-
-    def unpack(path: Path) -> None:
-        with tempfile.TemporaryDirectory() as folder:
-            state = Path(folder)
-            (state / "lists/partial").mkdir(parents=True)
-            (state / "status").touch()
-            options = {
-                "APT::Architecture": "arm64",
-                "APT::Architectures": "arm64",
-                "APT::Sandbox::User": getpass.getuser(),
-                "Dir::Cache": state,
-                "Dir::State::lists": state / "lists",
-                "Dir::State::status": state / "status",
-            }
-            apt = ["apt-get", "-qq", *(f"-o{key}={value}" for key, value in options.items())]
-            run(*apt, "update")
-            run(*apt, "download", "libcmocka0", "libcmocka-dev", cwd=state)
-            for package in state.glob("*.deb"):
-                run("dpkg-deb", "--extract", package, path)
-
-    return cached("packages/cmocka-arm64", unpack)
+    return cached(
+        "packages/cmocka-arm64",
+        lambda path: unpack_debian(path, "arm64", "libcmocka0", "libcmocka-dev"),
+    )
 
 
 def environment(name: str, install: Callable[[Path], object]) -> Path:

@@ -1,6 +1,5 @@
 """A real photograph and real speech, fetched once into the cache (see assets.py)."""
 
-import getpass
 import hashlib
 import shutil
 import tempfile
@@ -29,17 +28,9 @@ def speech() -> Path:
     """
 
     def extract(path: Path) -> None:
-        if not shutil.which("apt-get"):
-            raise assets.UnavailableError("the speech sample is a Debian package: it needs apt-get")
         with tempfile.TemporaryDirectory() as folder:
-            state = Path(folder)
-            (state / "lists/partial").mkdir(parents=True)
-            apt = ["apt-get", "-qq", f"-oAPT::Sandbox::User={getpass.getuser()}"]
-            apt += [f"-oDir::Cache={state}", f"-oDir::State::lists={state}/lists"]
-            assets.run(*apt, "update")
-            assets.run(*apt, "download", "pocketsphinx-testdata", cwd=state)
-            assets.run("dpkg-deb", "--extract", *state.glob("*.deb"), state / "files")
-            clip = state / "files/usr/share/pocketsphinx/test/data" / SPEECH_FILE
+            assets.unpack_debian(Path(folder), "amd64", "pocketsphinx-testdata")  # for any CPU
+            clip = Path(folder) / "usr/share/pocketsphinx/test/data" / SPEECH_FILE
             if hashlib.sha256(clip.read_bytes()).hexdigest() != SPEECH_SHA256:
                 raise assets.UnavailableError(f"pocketsphinx-testdata has another {SPEECH_FILE}")
             shutil.copyfile(clip, path)

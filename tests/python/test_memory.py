@@ -96,7 +96,8 @@ def assert_holds(name, budget_mib, context, prompt, planning=()):
     print(f"peak {peak / MIB:.0f}M; with no budget {free_peak / MIB:.0f}M")
     print(f"plans {plan['peak_rss_bytes'] / MIB:.0f}M and {roomy['peak_rss_bytes'] / MIB:.0f}M")
     assert peak <= plan["peak_rss_bytes"] <= budget_mib * MIB < free_peak
-    assert free_peak <= roomy["peak_rss_bytes"]
+    held_by_the_command = 24 * sum(map(len, free["top_logits"]))  # which no plan counts
+    assert free_peak <= roomy["peak_rss_bytes"] + held_by_the_command
     assert roomy["peak_rss_bytes"] - roomy["encoder_bytes"] < 1.05 * free_peak  # audio is not used
     assert within["top_logits"] == free["top_logits"]
     return peak / plan["peak_rss_bytes"]
