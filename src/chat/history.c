@@ -103,11 +103,15 @@ static junco_status add_clip(jn_history *h, const jn_attachment *a, bool is_whol
          first += JN_PIECE_SAMPLES) {
         const size_t n = jn_min(n_samples - first, JN_PIECE_SAMPLES);
         jn_exhibit *e = next_exhibit(h, a, first / JN_PIECE_SAMPLES);
-        JN_TRY(e && !e->medium.is_whole ? make_room(h, jn_clip_bytes(n, h->embedding_length), error)
-                                        : JUNCO_OK);
-        if (!e || !(e->medium.is_whole || jn_medium_extend(&e->medium, &signal, first, n,
-                                                           is_whole || n == JN_PIECE_SAMPLES))) {
+        if (!e) {
             return jn_fail_memory(error, "the clip");
+        }
+        if (!e->medium.is_whole) {
+            JN_TRY(make_room(h, jn_clip_bytes(n, h->embedding_length), error));
+            if (!jn_medium_extend(&e->medium, &signal, first, n,
+                                  is_whole || n == JN_PIECE_SAMPLES)) {
+                return jn_fail_memory(error, "the clip");
+            }
         }
         e->n_at_end = is_whole ? a->n_samples : e->n_at_end;
     }

@@ -1,6 +1,7 @@
 /* How much memory this process could take: what the system has available, within its cgroups. */
 #include "platform/memory.h"
 
+#include "base/array.h"
 #include "base/sizes.h"
 
 #include <stdio.h>
@@ -72,7 +73,7 @@ uint64_t jn_memory_available(const char *root)
     FILE *file = fopen(line, "re");
     while (file && fgets(line, sizeof line, file)) {
         const char *rest = line + strspn(line, "0123456789");
-        for (const hierarchy *h = HIERARCHIES; h < HIERARCHIES + 2; h++) {
+        for (const hierarchy *h = HIERARCHIES; h < HIERARCHIES + JN_COUNT(HIERARCHIES); h++) {
             if (strncmp(rest, h->controller, strlen(h->controller)) == 0) {
                 room = jn_smaller(room, room_in_group(root, h, rest + strlen(h->controller)));
             }

@@ -94,10 +94,10 @@ static void pool_patches(jn_ops *ops, size_t n_columns)
 }
 
 /* Every patch sees every other, so a layer caches them all before any goes further. */
-static junco_status run_patches(run *r, size_t n_columns, junco_error *error)
+static junco_status run_patches(run *r, size_t n_columns, size_t n_rows, junco_error *error)
 {
     const jn_model *model = r->ops.model;
-    JN_TRY(jn_embed_places(&r->ops, n_columns, r->ops.n_span / n_columns, error));
+    JN_TRY(jn_embed_places(&r->ops, n_columns, n_rows, error));
     jn_set_places(&r->ops, n_columns);
     JN_TRY(for_each_chunk(r, enter, error));
     for (r->layer = model->layers; r->layer < model->layers + model->info.n_layers; r->layer++) {
@@ -125,7 +125,7 @@ junco_status jn_encode_image(const jn_encoding *encoding, size_t n_columns, size
              .n_chunk = chunk_for(n_patches)};
     junco_status status =
         jn_run_memory_reserve(&memory, model, jn_encoding_needs(n_patches), error);
-    status = status == JUNCO_OK ? run_patches(&r, n_columns, error) : status;
+    status = status == JUNCO_OK ? run_patches(&r, n_columns, n_rows, error) : status;
     jn_run_memory_free(&memory);
     return status;
 }
