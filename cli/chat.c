@@ -1,5 +1,6 @@
 /* A chat on a terminal. */
-#include "cli.h"
+#include "history.h"
+#include "litertlm.h"
 
 #include <locale.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 
 static const char HELP[] =
     "/reset starts afresh, /think and /no-think switch thinking, and /exit or Ctrl-D leaves.\n"
+    "/retry answers again, /undo takes your last message back, and /save FILE keeps a copy.\n"
     "/memory shows the memory budget, and /memory SIZE changes it.\n"
     "Ctrl-C stops a reply. End a line with \\ to carry on in the next.\n";
 static const char MEDIA_HELP[] =
@@ -61,7 +63,8 @@ static char *read_message(void)
 static void print_help(const session *open)
 {
     fputs(HELP, stderr);
-    fputs(junco_engine_model(open->engine)->takes_mmproj ? MEDIA_HELP : "", stderr);
+    const junco_model_info *model = junco_engine_model(open->engine);
+    fputs(model->takes_mmproj || model->encoders ? MEDIA_HELP : "", stderr);
 }
 
 static void print_attachments(const draft *d)
@@ -97,6 +100,10 @@ static void attach(draft *d, media_kind kind, const char *typed)
 static void show_or_change_budget(budget *b, const char *typed)
 {
     uint64_t bytes = 0;
+    if (is_litertlm(b->engine)) {
+        report_failure("a .litertlm model has no memory budget; use a GGUF file of the model");
+        return;
+    }
     if (strlen(typed) > 0 && !(parse_size("/memory", typed, &bytes) && change_budget(b, bytes))) {
         return;
     }
@@ -107,23 +114,82 @@ static void show_or_change_budget(budget *b, const char *typed)
             size_label(stats.streamed_bytes).text);
 }
 
-/* A message joins the history only with an answer. Until then its files stay attached. */
+static void remind_of_calls(const session *open)
+{
+    const size_t n = count_open_calls(open);
+    if (n > 0) {
+        fprintf(stderr, "[%zu call%s waiting: type /result TEXT for each]\n", n, n == 1 ? "" : "s");
+    }
+}
+
+/* A message joins the history only with an answer. Until then its files stay attached. Without a
+ * message it answers the history. */
 static void answer(draft *d, const char *message)
 {
     junco_reply *reply = NULL;
     junco_reply_stats stats = {0};
-    if (send_draft(d, message, &reply) && show_reply(d->s, d->open, reply, &stats) &&
-        stats.n_generated_tokens > 0) {
-        clear_draft(d);
-    } else if (d->n_attachments > 0) {
+    if ((message ? send_draft(d, message, &reply) : answer_history(d->s, d->open, &reply)) &&
+        show_reply(d->s, d->open, reply, &stats) && stats.n_generated_tokens > 0) {
+        (void)save_conversation(d->open, d->s->session);
+        remind_of_calls(d->open);
+        if (message) {
+            clear_draft(d);
+        }
+    }
+    if (d->n_attachments > 0) {
         print_attachments(d);
     }
+}
+
+static void save_copy(const session *open, const char *typed)
+{
+    char *path = typed_path(typed);
+    if (!path || !*path) {
+        report_failure("give the file, as in /save birds.junco");
+    } else if (save_conversation(open, path)) {
+        fputs("[saved: carry on from it with --session]\n", stderr);
+    }
+    free(path);
+}
+
+/* False if the message is none of those commands. */
+static bool change_history(draft *d, const char *message)
+{
+    junco_error error;
+    const session *open = d->open;
+    const char *copy = argument_of(message, "/save");
+    const char *result = argument_of(message, "/result");
+    if (copy) {
+        save_copy(open, copy);
+    } else if (result) {
+        if (add_tool_result(open, result) && count_open_calls(open) == 0) {
+            answer(d, NULL);
+        }
+    } else if (strcmp(message, "/retry") == 0) {
+        if (take_back(open, false)) {
+            answer(d, NULL);
+        }
+    } else if (strcmp(message, "/undo") == 0) {
+        if (take_back(open, true)) {
+            fputs("[your last message is taken back]\n", stderr);
+            (void)save_conversation(open, d->s->session);
+        }
+    } else if (strcmp(message, "/reset") == 0) {
+        clear_draft(d);
+        (void)(succeeded(junco_conversation_reset(open->conversation, &error), &error) &&
+               save_conversation(open, d->s->session));
+    } else {
+        return false;
+    }
+    return true;
 }
 
 /* A failure is reported, and the chat goes on. */
 static void take_turn(settings *s, draft *d, const char *message)
 {
-    junco_error error;
+    if (change_history(d, message)) {
+        return;
+    }
     const session *open = d->open;
     const char *image = argument_of(message, "/image");
     const char *audio = argument_of(message, "/audio");
@@ -134,9 +200,6 @@ static void take_turn(settings *s, draft *d, const char *message)
         show_or_change_budget(&d->open->memory, memory);
     } else if (strcmp(message, "/drop") == 0) {
         clear_draft(d);
-    } else if (strcmp(message, "/reset") == 0) {
-        clear_draft(d);
-        (void)succeeded(junco_conversation_reset(open->conversation, &error), &error);
     } else if (strcmp(message, "/think") == 0 && !junco_engine_model(open->engine)->can_think) {
         report_failure("this model cannot think");
     } else if (strcmp(message, "/think") == 0 || strcmp(message, "/no-think") == 0) {
@@ -165,6 +228,11 @@ bool chat(const settings *s, session *open)
         return false;
     }
     print_help(open);
+    const size_t n_messages = junco_conversation_length(open->conversation);
+    if (n_messages > 1) {
+        fprintf(stderr, "[carrying on after %zu messages]\n", n_messages);
+        remind_of_calls(open);
+    }
     if (next.n_attachments > 0) {
         print_attachments(&next);
     }

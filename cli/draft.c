@@ -26,13 +26,7 @@ static bool add_picture(draft *d, source *in)
               set_claim(&d->held, d->held.bytes + 3 * p.width * p.height, in->name);
     if (ok) {
         junco_error error;
-        junco_image image;
-        junco_image_init(&image, sizeof image);
-        image.pixels = p.pixels;
-        image.width = p.width;
-        image.height = p.height;
-        image.max_tokens = d->s->max_image_tokens;
-        image.format = p.n_channels == 4 ? JUNCO_PIXELS_RGBA : JUNCO_PIXELS_RGB;
+        const junco_image image = image_of(&p, d->s->max_image_tokens);
         ok = succeeded_for(in->name, junco_message_add_image(d->message, &image, &error), &error);
     }
     free_picture(&p);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <iconv.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -101,34 +100,72 @@ bool read_bytes(const char *path, size_t limit, budget *from, text *out)
     return ok;
 }
 
+typedef enum byte_order { NOT_UTF16, LOW_FIRST, HIGH_FIRST } byte_order;
+
 /* By its byte order mark, or without one by the NUL beside a first character that is Latin. */
-static const char *utf16_order(const text *t)
+static byte_order utf16_order(const text *t)
 {
     const unsigned char *b = (const unsigned char *)t->data;
     if (t->size < 2) {
-        return NULL;
+        return NOT_UTF16;
     }
     if ((b[0] == 0xFF && b[1] == 0xFE) || (b[0] && !b[1])) {
-        return "UTF-16LE";
+        return LOW_FIRST;
     }
-    return (b[0] == 0xFE && b[1] == 0xFF) || (!b[0] && b[1]) ? "UTF-16BE" : NULL;
+    return (b[0] == 0xFE && b[1] == 0xFF) || (!b[0] && b[1]) ? HIGH_FIRST : NOT_UTF16;
 }
 
-static bool convert(text *t, const char *encoding)
+static uint32_t unit_at(const text *t, size_t at, byte_order order)
 {
-    iconv_t converter = iconv_open("UTF-8", encoding);
-    if ((intptr_t)converter == -1) {
-        return false;
+    const unsigned char *b = (const unsigned char *)t->data + at;
+    return (uint32_t)(order == LOW_FIRST ? b[0] | b[1] << 8 : b[0] << 8 | b[1]);
+}
+
+static size_t put_utf8(uint32_t code, char *out)
+{
+    static const unsigned char leads[] = {0, 0xC0, 0xE0, 0xF0};
+    const size_t n_more = 0U + (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
+    for (size_t i = n_more; i > 0; i--, code >>= 6) {
+        out[i] = (char)(0x80 | (code & 0x3F));
     }
-    size_t room = t->size + t->size / 2; /* two bytes become at most three */
-    char *data = malloc(room + 1);
-    char *from = t->data;
-    char *to = data;
-    const bool ok = data && iconv(converter, &from, &t->size, &to, &room) != (size_t)-1;
-    iconv_close(converter);
+    out[0] = (char)(leads[n_more] | code);
+    return n_more + 1;
+}
+
+/* Android's iconv() came with API 28, and takes anything for the second half of a pair. */
+static bool convert(text *t, byte_order order)
+{
+    char *data = malloc(t->size + t->size / 2 + 1); /* two bytes become at most three */
+    size_t size = 0;
+    bool ok = data && t->size % 2 == 0;
+    for (size_t at = 0; ok && at < t->size; at += 2) {
+        uint32_t code = unit_at(t, at, order);
+        const uint32_t next = at + 2 < t->size ? unit_at(t, at + 2, order) : 0;
+        if ((code & 0xFC00) == 0xD800 && (next & 0xFC00) == 0xDC00) {
+            code = 0x10000 + ((code & 0x3FF) << 10 | (next & 0x3FF));
+            at += 2;
+        }
+        ok = code < 0xD800 || code > 0xDFFF;
+        size += put_utf8(code, data + size);
+    }
     free(t->data);
-    *t = (text){data, ok ? (size_t)(to - data) : 0, t->held};
+    *t = (text){data, size, t->held};
     return ok;
+}
+
+/* Drops a byte order mark, and the CR of each CRLF. */
+static void tidy(text *t)
+{
+    char *data = t->data;
+    size_t size = 0;
+    for (size_t i = t->size >= 3 && memcmp(data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; i < t->size;
+         i++) {
+        if (data[i] != '\r' || i + 1 == t->size || data[i + 1] != '\n') {
+            data[size++] = data[i];
+        }
+    }
+    data[size] = 0;
+    t->size = size;
 }
 
 bool read_text(const char *path, size_t limit, budget *from, text *out)
@@ -136,22 +173,29 @@ bool read_text(const char *path, size_t limit, budget *from, text *out)
     if (!read_bytes(path, limit, from, out)) {
         return false;
     }
-    const char *encoding = utf16_order(out);
-    if (encoding && !set_claim(&out->held, 2 * out->size + out->size / 2, name_of(path))) {
+    const byte_order order = utf16_order(out);
+    if (order && !set_claim(&out->held, 2 * out->size + out->size / 2, name_of(path))) {
         return false;
     }
-    if ((encoding && !convert(out, encoding)) || memchr(out->data, 0, out->size)) {
+    if ((order && !convert(out, order)) || memchr(out->data, 0, out->size)) {
         return complain("%s is not text in UTF-8 or UTF-16; save it as UTF-8", name_of(path));
     }
-    char *data = out->data;
-    size_t size = 0;
-    for (size_t i = out->size >= 3 && memcmp(data, "\xEF\xBB\xBF", 3) == 0 ? 3 : 0; i < out->size;
-         i++) {
-        if (data[i] != '\r' || i + 1 == out->size || data[i + 1] != '\n') {
-            data[size++] = data[i];
-        }
+    tidy(out);
+    return true;
+}
+
+bool take_text(const char *argument, text *out)
+{
+    *out = (text){.data = strdup(argument), .size = strlen(argument)};
+    if (!out->data) {
+        return complain("out of memory for the command's arguments");
     }
-    data[size] = 0;
-    out->size = size;
+    tidy(out);
+    /* The shell drops a file's last newlines, but stops at a CR. */
+    if (out->size > 0 && out->data[out->size - 1] == '\r') {
+        do {
+            out->data[--out->size] = 0;
+        } while (out->size > 0 && out->data[out->size - 1] == '\n');
+    }
     return true;
 }

@@ -105,6 +105,57 @@ label main_tensor_type(junco_inspection *inspection)
     return out;
 }
 
+static const char *modalities(const junco_model_info *m, bool json)
+{
+    static const char *const lists[][2] = {
+        {"text", "\"text\""},
+        {"text, vision", "\"text\", \"vision\""},
+        {"text, audio", "\"text\", \"audio\""},
+        {"text, vision, audio", "\"text\", \"vision\", \"audio\""},
+    };
+    return lists[m->encoders & (JUNCO_ENCODER_VISION | JUNCO_ENCODER_AUDIO)][json];
+}
+
+static void print_member(const char *name, const char *value)
+{
+    printf(", \"%s\": ", name);
+    json_optional(*value ? value : NULL);
+}
+
+static void print_remark(const char *before, const char *value)
+{
+    fputs(*value ? before : "", stdout);
+    write_text(stdout, value, strlen(value));
+}
+
+static bool print_sections(junco_inspection *inspection, bool json)
+{
+    junco_error error;
+    const junco_section_info *s = NULL;
+    for (size_t i = 0; succeeded(junco_inspection_section(inspection, i, &s, &error), &error);
+         i++) {
+        if (!s) {
+            return true;
+        }
+        if (json) {
+            printf("%s{\"type\": \"%s\", \"offset\": %" PRIu64 ", \"bytes\": %" PRIu64,
+                   i ? ", " : "", s->type, s->offset_bytes, s->size_bytes);
+            print_member("role", s->role);
+            print_member("backends", s->backends);
+            print_member("npu_maker", s->npu_maker);
+            print_member("npu_soc", s->npu_soc);
+        } else {
+            printf("  %-19s%11s", s->type, size_label(s->size_bytes).text);
+            print_remark("  ", s->role);
+            print_remark(", only on ", s->backends);
+            print_remark(", compiled for ", s->npu_maker);
+            print_remark(" ", s->npu_soc);
+        }
+        putchar(json ? '}' : '\n');
+    }
+    return false;
+}
+
 static bool print_json(junco_inspection *inspection)
 {
     const junco_model_info *m = junco_inspection_model(inspection);
@@ -132,7 +183,12 @@ static bool print_json(junco_inspection *inspection)
         printf("%s\"%s\": {\"count\": %zu, \"bytes\": %" PRIu64 "}", t == totals ? "" : ", ",
                t->name, t->n_tensors, t->size_bytes);
     }
-    puts("}}");
+    printf("}, \"format\": \"%s\", \"modalities\": [%s]", m->format, modalities(m, true));
+    print_member("backends", m->backends);
+    print_member("npu_target", m->npu_target);
+    fputs(", \"sections\": [", stdout);
+    ok = ok && print_sections(inspection, true);
+    puts("]}");
     return ok;
 }
 
@@ -143,11 +199,37 @@ static void print_row(const char *name, const char *value)
     putchar('\n');
 }
 
+static bool print_litertlm(junco_inspection *inspection)
+{
+    const junco_model_info *m = junco_inspection_model(inspection);
+    const junco_error *problem = junco_inspection_problem(inspection);
+    print_row("format", m->format);
+    print_row("architecture", *m->architecture ? m->architecture : "(not given)");
+    print_row(problem ? "cannot run" : "can run",
+              problem ? problem->message : "yes, through the LiteRT-LM library");
+    printf("size           %.1f MB\n", (double)m->file_bytes / 1e6);
+    if (m->trained_context_tokens) {
+        printf("context        %zu tokens\n", m->trained_context_tokens);
+    }
+    print_row("modalities", modalities(m, false));
+    print_row("back ends", *m->backends ? m->backends : "(none)");
+    print_row("NPU target", *m->npu_target ? m->npu_target : "(none)");
+    puts("\nsections");
+    if (!print_sections(inspection, false)) {
+        return false;
+    }
+    puts("\nmetadata");
+    return print_metadata(inspection, false);
+}
+
 static bool print_summary(junco_inspection *inspection)
 {
     const junco_model_info *m = junco_inspection_model(inspection);
     const junco_error *problem = junco_inspection_problem(inspection);
     type_total totals[MAX_TYPES + 1] = {0};
+    if (strcmp(m->format, "litertlm") == 0) {
+        return print_litertlm(inspection);
+    }
     print_row("name", *m->name ? m->name : "(none)");
     print_row("architecture", m->architecture);
     print_row(problem ? "cannot run" : "can run", problem ? problem->message : "yes");

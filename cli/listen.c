@@ -27,15 +27,7 @@ static bool take(const clip *from, const float *samples, size_t n_frames)
         return false;
     }
     junco_error error;
-    junco_audio audio;
-    junco_audio_init(&audio, sizeof audio);
-    audio.samples = samples;
-    audio.n_frames = n_frames;
-    audio.n_channels = from->n_channels;
-    audio.sample_rate = from->sample_rate;
-    const junco_status status = from->n_frames == 0
-                                    ? junco_message_add_audio(l->d->message, &audio, &error)
-                                    : junco_message_extend_audio(l->d->message, &audio, &error);
+    const junco_status status = add_piece(l->d->message, from, samples, n_frames, &error);
     return succeeded_for(l->in->name, status, &error);
 }
 

@@ -33,12 +33,16 @@ static int likeness(const char *name, const char *model)
     return score;
 }
 
-static int by_likeness(const void *first, const void *second, void *model)
+static void put_likeliest_first(struct dirent **entries, int n_entries, const char *model)
 {
-    const char *a = (*(struct dirent *const *)first)->d_name;
-    const char *b = (*(struct dirent *const *)second)->d_name;
-    const int difference = likeness(b, model) - likeness(a, model);
-    return difference ? difference : strcmp(a, b);
+    for (int i = 1; i < n_entries; i++) {
+        struct dirent *other = entries[i];
+        const int lead = likeness(other->d_name, model) - likeness(entries[0]->d_name, model);
+        if (lead > 0 || (lead == 0 && strcmp(other->d_name, entries[0]->d_name) < 0)) {
+            entries[i] = entries[0];
+            entries[0] = other;
+        }
+    }
 }
 
 static int is_candidate(const struct dirent *entry)
@@ -62,26 +66,27 @@ static bool try_file(session *open, const char *folder, const char *name, junco_
     return true;
 }
 
-static bool search(session *open, const char *folder, const char *model)
+static bool search(session *open, const char *folder, const char *model, bool is_needed)
 {
     struct dirent **entries = NULL;
     const int n_entries = scandir(*folder ? folder : ".", &entries, is_candidate, NULL);
     if (n_entries <= 0) {
         free(entries);
-        return complain("images and audio need the mmproj file that was published with %s; put it "
+        return !is_needed ||
+               complain("images and audio need the mmproj file that was published with %s; put it "
                         "beside the model, or name it with --mmproj",
                         model);
     }
-    qsort_r(entries, (size_t)n_entries, sizeof(struct dirent *), by_likeness, (void *)model);
     junco_error first;
     for (int i = 0; i < n_entries && !open->mmproj; i++) {
+        put_likeliest_first(entries + i, n_entries - i, model);
         (void)try_file(open, folder, entries[i]->d_name, i == 0 ? &first : &(junco_error){0});
     }
     if (open->mmproj) {
         fputs("[using ", stderr);
         write_text(stderr, open->mmproj, strlen(open->mmproj));
         fputs("]\n", stderr);
-    } else {
+    } else if (is_needed) {
         report_failure("no mmproj file beside the model fits it (%d tried), so name one with "
                        "--mmproj; the likeliest was %s: %s",
                        n_entries, entries[0]->d_name, first.message);
@@ -90,7 +95,22 @@ static bool search(session *open, const char *folder, const char *model)
         free(entries[i]);
     }
     free(entries);
-    return open->mmproj != NULL;
+    return open->mmproj || !is_needed;
+}
+
+static bool search_beside(const settings *s, session *open, bool is_needed)
+{
+    const char *model = base_name(s->model);
+    char *folder = strndup(s->model, (size_t)(model - s->model));
+    const bool ok =
+        folder ? search(open, folder, model, is_needed) : complain("out of memory for the path");
+    free(folder);
+    return ok;
+}
+
+bool attach_any_mmproj(const settings *s, session *open)
+{
+    return search_beside(s, open, false);
 }
 
 bool attach_mmproj(const settings *s, session *open)
@@ -102,9 +122,5 @@ bool attach_mmproj(const settings *s, session *open)
         junco_error error;
         return try_file(open, "", s->mmproj, &error) || complain("--mmproj: %s", error.message);
     }
-    const char *model = base_name(s->model);
-    char *folder = strndup(s->model, (size_t)(model - s->model));
-    const bool ok = folder ? search(open, folder, model) : complain("out of memory for the path");
-    free(folder);
-    return ok;
+    return search_beside(s, open, true);
 }

@@ -1,10 +1,18 @@
-#include "cli.h"
+#include "litertlm.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdarg.h>
 #include <string.h>
 #include <unistd.h>
+
+/* Only programs have this file, and with that model they need nothing of the dynamic linker. */
+static _Thread_local complaint *diversion __attribute__((tls_model("local-exec")));
+
+void divert_failures(complaint *to)
+{
+    diversion = to;
+}
 
 void report_failure(const char *format, ...)
 {
@@ -16,11 +24,23 @@ void report_failure(const char *format, ...)
     for (char *c = line; *c; c++) {
         *c = (char)((unsigned char)*c < ' ' ? ' ' : *c);
     }
-    fprintf(stderr, "junco: %s\n", line);
+    if (diversion) {
+        snprintf(diversion->line, sizeof diversion->line, "%s", line);
+    } else {
+        fprintf(stderr, "junco: %s\n", line);
+    }
+}
+
+static junco_status last_failure;
+
+int failure_status(void)
+{
+    return last_failure == JUNCO_ERR_PLACEMENT ? EXIT_PLACEMENT : 1;
 }
 
 bool succeeded_for(const char *name, junco_status status, const junco_error *error)
 {
+    last_failure = status == JUNCO_OK ? last_failure : status;
     const char *hint = status == JUNCO_ERR_CONTEXT_FULL ? " (--ctx)"
                        : status == JUNCO_ERR_MEMORY     ? " (--memory)"
                                                         : "";
@@ -119,11 +139,12 @@ void json_tokens(const junco_token *tokens, size_t n_tokens)
     putchar(']');
 }
 
-void json_engine(const junco_engine *engine)
+void json_engine(junco_engine *engine)
 {
     const junco_engine_info *info = junco_engine_describe(engine);
-    printf("\"device\": \"%s\", \"cpu_tier\": \"%s\", \"threads\": %zu", info->device,
+    printf("\"device\": \"%s\", \"cpu_tier\": \"%s\", \"threads\": %zu", devices_used(engine).text,
            info->cpu_tier, info->n_threads);
+    json_placement(engine);
 }
 
 junco_weight_stats weight_stats(junco_engine *engine)
@@ -146,6 +167,10 @@ void print_streaming(FILE *stream, const char *before, const budget *b, const ch
 
 static void json_weights(junco_engine *engine)
 {
+    if (is_litertlm(engine)) {
+        json_field("weights", NAN);
+        return;
+    }
     const junco_weight_stats stats = weight_stats(engine);
     printf(", \"weights\": {\"uses_direct_io\": %s", stats.uses_direct_io ? "true" : "false");
     json_bytes("budget_bytes", stats.budget_bytes);

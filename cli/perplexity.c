@@ -72,6 +72,7 @@ static bool measure(const settings *s, const session *open, junco_token *ids, si
                n_windows, size);
         json_field("perplexity", exp(mean));
         json_field("standard_error", uncertainty);
+        json_placement(open->engine);
         puts("}");
     } else {
         printf("perplexity %.4f +/- %.4f (%zu tokens scored, in %zu window%s of %zu)\n", exp(mean),

@@ -1,6 +1,7 @@
 /* Plans as tables and as JSON. */
 #include "plan.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <string.h>
 
@@ -18,6 +19,12 @@ static void json_plan(const comparison *c, const junco_plan *plan)
     json_bytes("scratch_bytes", plan->scratch_bytes);
     json_bytes("encoder_bytes", plan->encoder_bytes);
     json_bytes("other_bytes", plan->other_bytes);
+    printf(", \"npu_layers\": %zu, \"npu_wanted_layers\": %zu", plan->npu_layers,
+           plan->npu_wanted_layers);
+    json_bytes("npu_bytes", plan->npu_bytes);
+    json_bytes("npu_compiling_bytes", plan->npu_compiling_bytes);
+    json_bytes("npu_compiling_budget_bytes", plan->npu_compiling_budget_bytes);
+    json_bytes("npu_whole_budget_bytes", plan->npu_whole_budget_bytes);
     json_field("prefill_tokens_per_s", c->has_limits ? plan->prefill_tokens_per_s : NAN);
     json_field("decode_tokens_per_s", c->has_limits ? plan->decode_tokens_per_s : NAN);
     json_field("first_token_seconds", c->has_limits ? plan->first_token_seconds : NAN);
@@ -98,11 +105,22 @@ static void print_bytes(const char *name, uint64_t bytes, const char *note)
     printf("  %-17s%11s%s%s\n", name, size_label(bytes).text, *note ? "   " : "", note);
 }
 
+static void print_npu(const junco_plan *plan)
+{
+    printf("\nThe NPU gets %zu of %zu layers. All of them need --memory %" PRIu64 "M.\n",
+           plan->npu_layers, plan->npu_wanted_layers, (plan->npu_whole_budget_bytes >> 20) + 1);
+    if (plan->npu_compiling_budget_bytes > plan->budget_bytes) {
+        printf("This budget cannot compile them: run `junco compile` first, with --memory %" PRIu64
+               "M or more.\n",
+               (plan->npu_compiling_budget_bytes >> 20) + 1);
+    }
+}
+
 static void print_one(const comparison *c, const candidate *file)
 {
     const junco_plan *plan = &file->plan;
     const uint64_t sum = plan->resident_weight_bytes + plan->cache_bytes + plan->scratch_bytes +
-                         plan->encoder_bytes + plan->other_bytes;
+                         plan->encoder_bytes + plan->other_bytes + plan->npu_bytes;
     print_path(file, 0);
     printf(": %s, mostly %s, %.2f bits per weight\n", size_label(file->file_bytes).text,
            file->main_type.text, file->bits_per_weight);
@@ -113,12 +131,22 @@ static void print_one(const comparison *c, const candidate *file)
     print_bytes("scratch", plan->scratch_bytes, "");
     print_bytes("encoders", plan->encoder_bytes,
                 sum > plan->peak_rss_bytes ? "in the weights' place, while they run" : "");
-    print_bytes("other", plan->other_bytes, "the program, the tokenizer and the header");
+    if (plan->npu_wanted_layers > 0) {
+        print_bytes("the NPU's copies", plan->npu_bytes, "");
+        print_bytes("compiling", plan->npu_compiling_bytes,
+                    "for a while, and first if room is short");
+    }
+    print_bytes("other", plan->other_bytes, "the program, the tokenizer, the header and drivers");
     print_bytes("peak", plan->peak_rss_bytes, "");
     putchar('\n');
     print_bytes("streamed weights", plan->streamed_weight_bytes,
                 plan->streamed_weight_bytes ? "read again for each token" : "");
     print_bytes("smallest budget", plan->smallest_budget_bytes, "");
+    if (plan->npu_wanted_layers > 0) {
+        print_npu(plan);
+    } else if (c->s->engine.devices || c->s->engine.placement) {
+        puts("\nNo layer goes to an NPU. `junco doctor` says which routes to one this device has.");
+    }
     if (!c->has_limits) {
         return;
     }

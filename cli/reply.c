@@ -1,5 +1,5 @@
 /* Showing a reply: the answer on stdout; progress, thoughts and timings on stderr. */
-#include "cli.h"
+#include "litertlm.h"
 
 #include <errno.h>
 #include <inttypes.h>
@@ -14,7 +14,7 @@ typedef struct ranked {
 } ranked;
 
 /* What the JSON needs, each in a stream that grows in memory. */
-enum { ANSWER, THOUGHT, TOKENS, TOP_LOGITS, N_RECORDS };
+enum { ANSWER, THOUGHT, TOKENS, TOP_LOGITS, CALLS, N_RECORDS };
 
 typedef struct view {
     const settings *s;
@@ -26,7 +26,7 @@ typedef struct view {
     claim held; /* the top logits, which alone can be large */
     bool shows_progress;
     bool in_thought;
-    bool ends_in_newline;
+    bool has_text, ends_in_newline;
 } view;
 
 /* NaN comes last, and ties go to the lower id. */
@@ -74,6 +74,9 @@ static void record(view *v, const junco_event *event)
     if (event->kind == JUNCO_EVENT_TEXT || event->kind == JUNCO_EVENT_THOUGHT) {
         fwrite(event->text, 1, event->text_size,
                v->streams[event->kind == JUNCO_EVENT_TEXT ? ANSWER : THOUGHT]);
+    } else if (event->kind == JUNCO_EVENT_TOOL_CALL) { /* each string with its NUL */
+        fwrite(event->tool_name, 1, strlen(event->tool_name) + 1, v->streams[CALLS]);
+        fwrite(event->text, 1, event->text_size + 1, v->streams[CALLS]);
     } else if (event->kind == JUNCO_EVENT_TOKEN) {
         fwrite(&event->token, sizeof event->token, 1, v->streams[TOKENS]);
         if (v->top) {
@@ -101,6 +104,15 @@ static void show_progress(view *v, const junco_event *event)
     }
 }
 
+static void json_call(const char *name, const char *arguments)
+{
+    fputs("{\"name\": ", stdout);
+    json_optional(name);
+    fputs(", \"arguments\": ", stdout);
+    write_text(stdout, arguments, strlen(arguments));
+    putchar('}');
+}
+
 static void show(view *v, const junco_event *event)
 {
     if (event->kind == JUNCO_EVENT_THOUGHT) {
@@ -110,13 +122,20 @@ static void show(view *v, const junco_event *event)
         fputs(dims ? "\033[0m" : "", stderr);
         v->in_thought = true;
     } else if (v->in_thought &&
-               (event->kind == JUNCO_EVENT_TEXT || event->kind == JUNCO_EVENT_END)) {
+               (event->kind == JUNCO_EVENT_TEXT || event->kind == JUNCO_EVENT_TOOL_CALL ||
+                event->kind == JUNCO_EVENT_END)) {
         fputc('\n', stderr);
         v->in_thought = false;
     }
     if (event->kind == JUNCO_EVENT_TEXT) {
         write_text(stdout, event->text, event->text_size);
         v->ends_in_newline = event->text[event->text_size - 1] == '\n';
+        v->has_text = true;
+    } else if (event->kind == JUNCO_EVENT_TOOL_CALL) { /* on a line of its own */
+        fputs(v->has_text && !v->ends_in_newline ? "\n" : "", stdout);
+        json_call(event->tool_name, event->text);
+        write_text(stdout, "\n", 1);
+        v->ends_in_newline = true;
     } else if (event->kind == JUNCO_EVENT_END && !v->ends_in_newline) {
         write_text(stdout, "\n", 1);
     }
@@ -136,6 +155,8 @@ static const char *finish_name(junco_finish finish)
         return "context_full";
     case JUNCO_FINISH_CANCELLED:
         return "cancelled";
+    case JUNCO_FINISH_TOOL_CALLS:
+        return "tool_calls";
     default:
         return "stop";
     }
@@ -154,6 +175,18 @@ static void print_top_logits(const view *v)
     putchar(']');
 }
 
+static void print_calls(const text *calls)
+{
+    fputs(", \"tool_calls\": [", stdout);
+    for (const char *name = calls->data; name < calls->data + calls->size;) {
+        const char *arguments = name + strlen(name) + 1;
+        fputs(name == calls->data ? "" : ", ", stdout);
+        json_call(name, arguments);
+        name = arguments + strlen(arguments) + 1;
+    }
+    putchar(']');
+}
+
 static bool print_json(view *v, const junco_reply_stats *stats)
 {
     for (size_t i = 0; i < N_RECORDS; i++) {
@@ -165,11 +198,16 @@ static bool print_json(view *v, const junco_reply_stats *stats)
     json_string(v->records[ANSWER].data, v->records[ANSWER].size);
     fputs(", \"thought\": ", stdout);
     json_string(v->records[THOUGHT].data, v->records[THOUGHT].size);
+    print_calls(&v->records[CALLS]);
     fputs(", \"tokens\": ", stdout);
     json_tokens((const void *)v->records[TOKENS].data,
                 v->records[TOKENS].size / sizeof(junco_token));
     printf(", \"prompt_tokens\": %zu, \"finish_reason\": \"%s\", \"seed\": %" PRIu64 ", ",
            stats->n_prompt_tokens, finish_name(stats->finish), stats->seed);
+    printf("\"generated_tokens\": %zu, \"cached_tokens\": %zu, \"dropped_messages\": %zu, ",
+           stats->n_generated_tokens, stats->n_cached_tokens, stats->n_dropped_messages);
+    printf("\"drafted_tokens\": %zu, \"accepted_tokens\": %zu, ", stats->n_drafted_tokens,
+           stats->n_accepted_tokens);
     printf("\"image_tokens\": %zu, \"audio_tokens\": %zu, \"mmproj\": ", stats->n_image_tokens,
            stats->n_audio_tokens);
     json_optional(v->open->mmproj);
@@ -201,8 +239,9 @@ static void print_encoding(const char *medium, size_t n_tokens, double seconds)
 static void print_timings(const view *v, const junco_reply_stats *stats)
 {
     const junco_engine_info *info = junco_engine_describe(v->open->engine);
-    fprintf(stderr, "[%s %s, %zu thread%s | load %.0f ms | ", info->device, info->cpu_tier,
-            info->n_threads, info->n_threads == 1 ? "" : "s", info->load_seconds * 1e3);
+    fprintf(stderr, "[%s %s, %zu thread%s | load %.0f ms | ", devices_used(v->open->engine).text,
+            is_litertlm(v->open->engine) ? "LiteRT-LM" : info->cpu_tier, info->n_threads,
+            info->n_threads == 1 ? "" : "s", info->load_seconds * 1e3);
     if (v->open->mmproj) {
         const char *name = base_name(v->open->mmproj);
         write_text(stderr, name, strlen(name));
@@ -214,6 +253,13 @@ static void print_timings(const view *v, const junco_reply_stats *stats)
             stats->n_prefilled_tokens, rate(stats->n_prefilled_tokens, stats->prefill_seconds),
             stats->first_token_seconds * 1e3, stats->n_generated_tokens,
             rate(stats->n_generated_tokens - 1, stats->decode_seconds));
+    if (stats->n_drafted_tokens > 0) {
+        fprintf(stderr, ", %zu of %zu drafts accepted", stats->n_accepted_tokens,
+                stats->n_drafted_tokens);
+    }
+    if (stats->n_dropped_messages > 0) {
+        fprintf(stderr, " | the %zu oldest messages were left out", stats->n_dropped_messages);
+    }
     print_streaming(stderr, " | ", &v->open->memory, "");
     fprintf(stderr, "%s]\n",
             stats->finish == JUNCO_FINISH_CONTEXT_FULL ? " | cut short: the context is full (--ctx)"
@@ -223,6 +269,9 @@ static void print_timings(const view *v, const junco_reply_stats *stats)
 static bool start_records(view *v)
 {
     const size_t n_vocab = junco_engine_model(v->open->engine)->n_vocab;
+    if (v->s->n_top_logits && is_litertlm(v->open->engine)) {
+        return complain("a .litertlm model gives no logits; leave out --top-logits");
+    }
     v->n_top = v->s->n_top_logits < n_vocab ? v->s->n_top_logits : n_vocab;
     v->top = v->n_top ? calloc(2 * v->n_top, sizeof *v->top) : NULL;
     bool ok = v->top || !v->n_top;

@@ -1,4 +1,4 @@
-#include "cli.h"
+#include "history.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -6,7 +6,11 @@
 
 static bool read_prompt(const settings *s, budget *from, text *prompt)
 {
-    if (s->prompt || (!s->file && s->has_media_on_stdin)) {
+    if (s->prompt && !s->raw) {
+        if (!take_text(s->prompt, prompt)) {
+            return false;
+        }
+    } else if (s->prompt || (!s->file && s->has_media_on_stdin)) {
         const char *given = s->prompt ? s->prompt : "";
         *prompt = (text){.data = strdup(given), .size = strlen(given)};
         if (!prompt->data) {
@@ -80,23 +84,70 @@ static bool continue_prompt(const settings *s, session *open, const text *prompt
     return ok;
 }
 
-bool run_command(const settings *s)
+static bool send_results(const settings *s, session *open, junco_reply **reply)
 {
-    session open = {0};
-    if (!s->prompt && !s->file && isatty(STDIN_FILENO)) {
-        const bool ok = open_session(&open, s) && chat(s, &open);
-        close_session(&open);
-        return ok;
+    const size_t n_open = count_open_calls(open);
+    bool ok = n_open == s->n_tool_results ||
+              complain("%s has %zu open calls of tools; give --tool-result once for each",
+                       s->session, n_open);
+    for (size_t i = 0; ok && i < n_open; i++) {
+        text result;
+        ok = take_text(s->tool_results[i], &result) && add_tool_result(open, result.data);
+        free_text(&result);
     }
-    settings once = *s;
-    once.conversation.flags |= JUNCO_CONVERSATION_SINGLE_TURN;
+    return ok && answer_history(s, open, reply);
+}
+
+static bool answer_once(const settings *s, session *open)
+{
     text prompt = {0};
     junco_reply *reply = NULL;
     junco_reply_stats stats = {0};
-    bool ok = open_session(&open, &once) && read_prompt(s, &open.memory, &prompt) &&
-              (s->raw || s->ids ? continue_prompt : send_prompt)(s, &open, &prompt, &reply);
+    bool ok =
+        s->n_tool_results > 0
+            ? send_results(s, open, &reply)
+            : read_prompt(s, &open->memory, &prompt) &&
+                  (s->raw || s->ids ? continue_prompt : send_prompt)(s, open, &prompt, &reply);
     free_text(&prompt);
-    ok = ok && show_reply(s, &open, reply, &stats);
-    close_session(&open);
+    ok = ok && show_reply(s, open, reply, &stats) && save_conversation(open, s->session);
     return ok && (stats.finish != JUNCO_FINISH_CANCELLED || complain("interrupted"));
+}
+
+static bool read_json(const char *path, text *out)
+{
+    return !path || read_text(path, JUNCO_MAX_JSON_BYTES, NULL, out);
+}
+
+static void choose_tools(junco_reply_options *reply, const char *choice)
+{
+    if (strcmp(choice, "none") == 0) {
+        reply->tool_choice = JUNCO_TOOLS_NONE;
+    } else if (strcmp(choice, "auto") != 0) {
+        reply->tool_choice = JUNCO_TOOLS_REQUIRED;
+        reply->required_tool = strcmp(choice, "required") == 0 ? NULL : choice;
+    }
+}
+
+bool run_command(const settings *s)
+{
+    const bool chats = !s->prompt && !s->file && s->n_tool_results == 0 && isatty(STDIN_FILENO);
+    settings whole = *s;
+    session open = {0};
+    text schema = {0};
+    text tools = {0};
+    text system = {0};
+    bool ok = read_json(s->schema_file, &schema) && read_json(s->tools_file, &tools) &&
+              (!s->conversation.system_prompt || take_text(s->conversation.system_prompt, &system));
+    whole.conversation.system_prompt = system.data;
+    whole.reply.schema = schema.data;
+    whole.reply.tools = tools.data;
+    choose_tools(&whole.reply, s->tool_choice ? s->tool_choice : "auto");
+    whole.conversation.flags |= chats || s->session ? 0U : JUNCO_CONVERSATION_SINGLE_TURN;
+    ok = ok && open_session(&open, &whole) && resume_conversation(&whole, &open) &&
+         (chats ? chat : answer_once)(&whole, &open);
+    close_session(&open);
+    free_text(&schema);
+    free_text(&tools);
+    free_text(&system);
+    return ok;
 }

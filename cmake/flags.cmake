@@ -29,6 +29,10 @@ add_compile_options(-Wall -Wextra -Wpedantic -Wshadow -Wvla -Wstrict-prototypes
 # Logits have the same bits on every path only if the compiler neither fuses nor reorders floats.
 add_compile_options(-fno-fast-math -ffp-contract=off -fno-math-errno)
 
+if(ANDROID) # pages may be 16 KB, which NDKs before r28 do not allow for by default
+  add_link_options(LINKER:-z,max-page-size=16384 LINKER:-z,common-page-size=16384)
+endif()
+
 if(JUNCO_SANITIZE)
   add_compile_options(-fsanitize=${JUNCO_SANITIZE} -fno-sanitize-recover=all
                       -fno-omit-frame-pointer)

@@ -32,7 +32,12 @@ if(CMOCKA_LIBRARY AND CMOCKA_INCLUDE_DIR)
     target_link_libraries(${name} PRIVATE test_support ${CMOCKA_LIBRARY})
     add_test(NAME ${name} COMMAND ${name})
   endforeach()
+  if(CMAKE_CROSSCOMPILING_EMULATOR) # they have nothing of the architecture, and take minutes there
+    set_tests_properties(test_budget test_duty test_offload test_placement test_reuse
+                         test_speculation PROPERTIES DISABLED ON)
+  endif()
   add_subdirectory(android)
+  add_subdirectory(stress)
 else()
   # junco builds without cmocka, but its tests must not then seem to pass.
   message(STATUS "The unit tests need cmocka (Debian: libcmocka-dev), which was not found")
@@ -54,13 +59,28 @@ endforeach()
 if(JUNCO_BUILD_CLI)
   target_link_libraries(decode_media PRIVATE cli_parts)
   target_link_libraries(fuzz_media_file PRIVATE cli_parts)
+  target_link_libraries(fuzz_store PRIVATE cli_parts)
 else()
-  set_target_properties(decode_media fuzz_media_file PROPERTIES EXCLUDE_FROM_ALL ON)
+  set_target_properties(decode_media fuzz_media_file fuzz_store PROPERTIES EXCLUDE_FROM_ALL ON)
+endif()
+
+if(JUNCO_BUILD_CLI AND MICROHTTPD_FOUND AND JANSSON_FOUND)
+  target_link_libraries(fuzz_request PRIVATE cli_parts)
+else()
+  target_include_directories(fuzz_request PRIVATE ../cli) # for the linter
+  set_target_properties(fuzz_request PROPERTIES EXCLUDE_FROM_ALL ON)
 endif()
 
 add_subdirectory(check_kernels)
+add_subdirectory(npu)
+add_subdirectory(vulkan)
 
 # Runs llama.cpp's library for the reference tests and the benchmark.
 add_executable(peer ../tools/peer.c)
 target_compile_definitions(peer PRIVATE _GNU_SOURCE)
 target_link_libraries(peer PRIVATE ${CMAKE_DL_LIBS})
+
+# tools/arm_cycles.py and tools/arm_instructions.py build these. The target is for clang-tidy.
+add_library(arm_tools OBJECT EXCLUDE_FROM_ALL ../tools/arm_counter.c ../tools/arm_product.c)
+target_include_directories(arm_tools PRIVATE ../src)
+target_compile_definitions(arm_tools PRIVATE TIER_TABLE=jn_kernels_c)

@@ -24,7 +24,8 @@ import convert_model
 import shape_model
 
 CACHE = Path(os.environ.get("JUNCO_CACHE") or Path.home() / ".cache/junco").absolute()
-QWEN, QWEN_FILE = "unsloth/Qwen3.5-0.8B-GGUF", "Qwen3.5-0.8B-Q4_K_M.gguf"
+JUNCO = Path(__file__).resolve().parents[1] / "build/junco"
+QWEN = "qwen3.5:0.8b"
 SMOLLM = "HuggingFaceTB/SmolLM2-135M-Instruct"
 TRUE_SIZE_TEMPLATES = {
     "qwen3.5-0.8b": "qwen3_5_nothink",
@@ -178,6 +179,17 @@ def llama_program(name: str) -> Path:
     return environment("llama.cpp-9222", install) / "bin" / name
 
 
+def newer_lavapipe() -> Path:
+    """The manifest of conda-forge's software Vulkan driver, for VK_ICD_FILENAMES."""
+
+    def install(folder: Path) -> None:
+        if not conda_create(folder, "mesa-lavapipe=26.2.3"):
+            raise UnavailableError("the newer lavapipe comes from conda-forge: install micromamba")
+
+    (manifest,) = environment("lavapipe-26.2.3", install).glob("share/vulkan/icd.d/lvp_icd*.json")
+    return manifest
+
+
 def libllama() -> Path:
     """llama.cpp 0.9.0's prebuilt library, with kernels for every CPU, for tools/peer.c."""
     system = {"x86_64": "linux-x64", "aarch64": "linux-arm64"}[platform.machine()]
@@ -210,14 +222,15 @@ def smollm(file_type: str = "Q8_0") -> Path:
     return cached(f"models/smollm2-135m-instruct-{file_type}.gguf", convert)
 
 
-def true_size_model(name: str) -> Path:
-    """Random Q4_K_M weights in the shapes of a model that TRUE_SIZE_TEMPLATES names."""
+def true_size_model(name: str, mix: str = "Q4_K_M") -> Path:
+    """Random weights in the shapes of a model that TRUE_SIZE_TEMPLATES names."""
 
     def generate(path: Path) -> None:
         template = chat_template(TRUE_SIZE_TEMPLATES[name])
-        run(sys.executable, shape_model.__file__, name, path, "--template", template)
+        options: list[str | Path] = ["--template", template, "--quant", mix]
+        run(sys.executable, shape_model.__file__, name, path, *options)
 
-    return cached(f"models/{name}-Q4_K_M.gguf", generate)
+    return cached(f"models/{name}-{mix}.gguf", generate)
 
 
 def true_size_mmproj(file_type: str = "Q8_0") -> Path:
@@ -236,11 +249,10 @@ def published(repository: str, file: str, size: str) -> Path:
 
 
 def default_model() -> Path:
-    """Qwen3.5-0.8B, or SmolLM2 where that cannot be downloaded."""
+    """Qwen3.5-0.8B in junco's store, or SmolLM2 where that cannot be pulled."""
     try:
-        return published(QWEN, QWEN_FILE, "533 MB")
-    except DOWNLOAD_ERRORS as error:
-        print(f"Could not get {QWEN_FILE}: {first_cause(error)}", file=sys.stderr)
+        return Path(os.fsdecode(subprocess.check_output([JUNCO, "pull", QWEN]).removesuffix(b"\n")))
+    except subprocess.CalledProcessError:  # junco has said why
         print(f"Using {SMOLLM} instead, a much smaller model.", file=sys.stderr)
         return smollm()
 
@@ -262,10 +274,12 @@ def main() -> None:
         "qwen3.5-0.8b": lambda: true_size_model("qwen3.5-0.8b"),
         "qwen3.5-9b": lambda: true_size_model("qwen3.5-9b"),
         "gemma4-e2b": lambda: true_size_model("gemma4-e2b"),
+        "gemma4-e2b-Q4_0": lambda: true_size_model("gemma4-e2b", "Q4_0"),
         "gemma4-e2b-mmproj-Q8_0": lambda: true_size_mmproj("Q8_0"),
         "gemma4-e2b-mmproj-F16": lambda: true_size_mmproj("F16"),
         "gemma4-e2b-mmproj-BF16": lambda: true_size_mmproj("BF16"),
         "libllama": libllama,
+        "lavapipe": newer_lavapipe,
         "cmocka-arm64": arm64_cmocka,
     }
     parser = argparse.ArgumentParser(description=__doc__)
@@ -273,7 +287,7 @@ def main() -> None:
     name = parser.parse_args().name
     try:
         print(known[name]())
-    except (*DOWNLOAD_ERRORS, subprocess.CalledProcessError) as error:
+    except (*DOWNLOAD_ERRORS, subprocess.CalledProcessError, UnavailableError) as error:
         sys.exit(f"{parser.prog}: cannot prepare {name}: {first_cause(error)}")
 
 

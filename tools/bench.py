@@ -1,120 +1,38 @@
 #!/usr/bin/env python3
-"""Time junco and llama.cpp in turn on one file, and print the ratios with their spread.
+"""Time junco and its peers in turn on one file, and print the ratios with their spread.
 
-junco runs at its defaults. The peer runs with its weight repacking on and off, and each figure
-takes whichever was better. docs/performance.md has the method.
+junco runs at its defaults. A peer runs in each of its settings, and each figure takes the best.
+docs/performance.md has the method.
 """
 
 import argparse
-import json
+import contextlib
+import mmap
 import os
 import statistics
-import subprocess
 import sys
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import Any
 
 import assets
+import contenders
+import page_cache
+from contenders import CONTEXT, DECODE, PROMPT, Contender, Figures, Setup, output_of
 
-Figures = dict[str, float]
+__all__ = ["CONTEXT", "PROMPT", "Figures", "output_of"]  # for the other benchmarks
+
 ROOT = Path(__file__).resolve().parents[1]
-PROMPT = "What is the capital of France?"
-CONTEXT = 2048
-PREFILL, DECODE, START = "prefill, tokens/s", "decode, tokens/s", "start to first token, s"
-
-
-@dataclass(frozen=True)
-class Setup:
-    model: Path
-    build: Path
-    threads: int
-    n_prefill: int
-    n_decode: int
-    llama_bench: Path | None
-    libllama: Path
-
-
-def output_of(*command: object) -> Any:
-    result = subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, errors="replace"
-    )
-    if result.returncode:
-        sys.exit(f"{command[0]} failed: {result.stderr.strip()[-2000:]}")
-    return json.loads(result.stdout)
-
-
-def seconds_to_first_byte(*command: object) -> float:
-    start = time.perf_counter()
-    with subprocess.Popen(
-        list(map(str, command)), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
-    ) as process:
-        first = process.stdout.read(1) if process.stdout else b""
-        seconds = time.perf_counter() - start
-        process.communicate()
-    if process.returncode or not first:
-        sys.exit(f"{command[0]} gave no answer")
-    return seconds
-
-
-def junco(s: Setup, command: str, *options: object) -> list[object]:
-    return [s.build / "junco", command, s.model, "--threads", s.threads, *options]
-
-
-def time_junco(s: Setup) -> Figures:
-    speeds = output_of(*junco(s, "bench", "-p", s.n_prefill, "-n", s.n_decode, "--json"))
-    options = ["--raw", "-p", PROMPT, "-n", 1, "--temp", 0, "--ctx", CONTEXT]
-    return {
-        PREFILL: speeds["prefill_tok_s"],
-        DECODE: speeds["decode_tok_s"],
-        START: seconds_to_first_byte(*junco(s, "run", *options)),
-        "peak": speeds["prefill_share_of_int8_peak"],
-        "bandwidth": speeds["decode_share_of_bandwidth"],
-    }
-
-
-def time_peer(s: Setup, repack: int) -> Figures:
-    peer = [
-        s.build / "tests/peer",
-        s.libllama,
-        s.model,
-        f"t={s.threads}",
-        f"repack={repack}",
-        f"ctx={CONTEXT}",
-    ]
-    if s.llama_bench:
-        # Its own warm-up is a whole prompt; eight tokens first give it the same one as junco's.
-        sizes = [
-            "-p",
-            f"8,{s.n_prefill}",
-            "-n",
-            s.n_decode,
-            "-t",
-            s.threads,
-            "-r",
-            1,
-            "--no-warmup",
-        ]
-        rows = output_of(
-            s.llama_bench, "-m", s.model, *sizes, "-fa", 1, "--repack", repack, "-o", "json"
-        )
-        prefill, decode = (row["avg_ts"] for row in rows[1:])
-    else:
-        speeds = output_of(*peer, f"pp={s.n_prefill}", f"tg={s.n_decode}")
-        prefill, decode = speeds["prefill_tok_s"], speeds["decode_tok_s"]
-    start = min(seconds_to_first_byte(*peer, f"lazy={lazy}", f"prompt={PROMPT}") for lazy in (1, 2))
-    return {PREFILL: prefill, DECODE: decode, START: start}
+Entrant = tuple[str, str]  # an engine and a setting
+Rounds = dict[Entrant, list[Figures]]
+JUNCO = ("junco", "")
 
 
 def warm(path: Path) -> None:
-    """Idle files leave the page cache."""
-    with path.open("rb", buffering=0) as file:
-        buffer = bytearray(1 << 24)
-        while file.readinto(buffer):
-            pass
+    """Idle files leave the page cache. This brings one back in huge pages, where there are any."""
+    with path.open("rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as mapped:
+        with contextlib.suppress(OSError):
+            mapped.madvise(mmap.MADV_HUGEPAGE)
+        _ = mapped[:: mmap.PAGESIZE]
 
 
 def median(rounds: list[Figures], name: str) -> float:
@@ -160,37 +78,126 @@ def cpu_name() -> str:
     )
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("model", type=Path)
-    parser.add_argument(
-        "--llama-bench", type=Path, help="time prefill and decode with this program"
-    )
-    parser.add_argument("--libllama", type=Path, help="default: the prebuilt 0.9.0 from npm")
-    parser.add_argument("--build", type=Path, default=ROOT / "build")
-    parser.add_argument("--threads", type=int, default=2)
-    parser.add_argument("--rounds", type=int, default=5)
-    parser.add_argument("-p", type=int, default=512, help="tokens of prefill")
-    parser.add_argument("-n", type=int, default=64, help="tokens of decode")
-    parser.add_argument(
-        "--no-memory", action="store_true", help="skip the run that fills a 2K context"
-    )
-    a = parser.parse_args()
-    if min(a.rounds, a.threads, a.p, a.n) < 1 or not a.model.is_file():
-        parser.error("the model must be a file, and every count at least 1")
-    s = Setup(a.model, a.build, a.threads, a.p, a.n, a.llama_bench, a.libllama or assets.libllama())
+def run_rounds(
+    n_rounds: int, files: list[Path], timers: dict[Entrant, Callable[[], Figures]]
+) -> Rounds:
+    """junco runs in the middle of each round, and the order of the others turns round."""
+    order = [entrant for entrant in timers if entrant != JUNCO]
+    order = [*order[::2], JUNCO, *order[1::2]]
+    rounds: Rounds = {entrant: [] for entrant in timers}
+    for i in range(n_rounds):
+        for entrant in order[:: -1 if i % 2 else 1]:
+            for file in files:
+                warm(file)
+            rounds[entrant].append(timers[entrant]())
+            shown = ", ".join(f"{value:.4g}" for value in rounds[entrant][-1].values())
+            print(f"round {i + 1}: {' '.join(entrant)}: {shown}", file=sys.stderr)
+    return rounds
 
-    ours, theirs = take_turns(a.rounds, s.model, partial(time_junco, s), partial(time_peer, s))
-    tier = output_of(*junco(s, "bench", "-p", 1, "-n", 0, "--no-limits", "--json"))["cpu_tier"]
+
+def best_entrant(rounds: Rounds, engine: str, name: str) -> Entrant | None:
+    medians = {e: median(r, name) for e, r in rounds.items() if e[0] == engine and name in r[0]}
+    choose: Callable[..., Entrant | None] = min if name.endswith(", s") else max
+    return choose(medians, key=medians.get, default=None)
+
+
+def print_rows(rounds: Rounds, peers: list[Contender]) -> None:
+    """Every ratio is how many times as fast junco is."""
+    for name in rounds[JUNCO][0]:
+        cells = []
+        for peer in peers:
+            best = best_entrant(rounds, peer.name, name)
+            if not best:
+                cells += ["", ""]
+                continue
+            pairs = zip(rounds[JUNCO], rounds[best], strict=True)
+            ratios = [(a[name] / b[name]) ** (-1 if name.endswith(", s") else 1) for a, b in pairs]
+            cells.append(f"{median(rounds[best], name):.4g}, {best[1]}")
+            cells.append(
+                f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
+            )
+        if any(cells):
+            print(
+                f"| {name} | {median(rounds[JUNCO], name):.4g} | {' | '.join(cells)} |", flush=True
+            )
+
+
+def deep_timers(
+    s: Setup, engines: list[Contender], shallow: Rounds
+) -> dict[Entrant, Callable[[], Figures]]:
+    """Filling a cache takes long, so a peer runs only in the setting that decoded best."""
+
+    def timer(at_depth: Callable[[], float]) -> Callable[[], Figures]:
+        return lambda: {f"decode at depth {s.depth}, tokens/s": at_depth()}
+
+    return {
+        (engine.name, name): timer(setting.at_depth)
+        for engine in engines
+        for name, setting in engine.settings.items()
+        if setting.at_depth and (engine.name, name) == best_entrant(shallow, engine.name, DECODE)
+    }
+
+
+def counts(text: str) -> list[int]:
+    return [int(word) for word in text.split(",")]
+
+
+def arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    add = parser.add_argument
+    add("model", type=Path)
+    add("--llama-bench", type=Path, help="time llama.cpp's prefill and decode with this program")
+    add("--libllama", type=Path, help="default: the prebuilt 0.9.0 from npm")
+    add("--ik-bench", type=Path, help="ik_llama.cpp's llama-bench, with llama-cli beside it")
+    add("--litertlm", type=Path, help="a file of the same model, to time in LiteRT-LM")
+    add("--avx2", action="store_true", help="hold junco and the llama.cpp library to AVX2")
+    add("--build", type=Path, default=ROOT / "build")
+    add("--threads", type=int, default=2)
+    add("--rounds", type=int, default=5)
+    add("-p", type=counts, default=[512, 64], help="tokens of prefill, as in 512,64")
+    add("-n", type=int, default=64, help="tokens of decode")
+    add("--depth", type=int, default=4096, help="tokens in the cache for --depth-rounds")
+    add("--depth-rounds", type=int, default=0, help="of decode at that depth, with llama-bench")
+    add("--no-memory", action="store_true", help="skip the run that fills a 2K context")
+    a = parser.parse_args()
+    if min(a.rounds, a.threads, *a.p, a.n, a.depth) < 1 or not a.model.is_file():
+        parser.error("the model must be a file, and every count at least 1")
+    if a.avx2 and (a.llama_bench or a.ik_bench or a.litertlm):
+        parser.error("only the library can be held to AVX2; leave out the other peers")
+    if a.depth_rounds and not (a.llama_bench or a.ik_bench):
+        parser.error("--depth-rounds needs --llama-bench or --ik-bench")
+    return a
+
+
+def main() -> None:
+    a = arguments()
+    s = Setup(a.model, a.build, a.threads, a.p, a.n, a.depth, "avx2" if a.avx2 else None)
+    peers = [contenders.llama_cpp(s, a.libllama or assets.libllama(), a.llama_bench)]
+    if a.ik_bench:
+        peers.append(contenders.ik_llama_cpp(s, a.ik_bench))
+    if a.litertlm:
+        peers.append(contenders.litert_lm(s, a.litertlm))
+    engines = [contenders.junco(s), *peers]
+    files = [s.model, *(file for peer in peers for file in peer.files)]
+    for file in files:
+        page_cache.evict(file)  # or the size of its pages would depend on how it was written
+    timers = {(e.name, name): it.figures for e in engines for name, it in e.settings.items()}
+    rounds = run_rounds(a.rounds, files, timers)
+
+    probe = contenders.junco_command(s, "bench", "-p", 1, "-n", 0, "--no-limits", "--json")
+    tier = output_of(*probe)["cpu_tier"]
     print(f"{s.model.name} on {cpu_name()} ({tier}), {s.threads} threads, {a.rounds} rounds\n")
-    print_ratios(ours, theirs, "repacking")
-    print(f"\nPrefill used {median(ours, 'peak'):.0%} of the int8 peak,", end=" ")
-    print(f"and decode {median(ours, 'bandwidth'):.0%} of the memory bandwidth.")
+    print(f"| | junco | {' | '.join(f'{peer.name} | times as fast' for peer in peers)} |")
+    print("|---|---|" + "---|---|" * len(peers))
+    print_rows(rounds, peers)
+    if a.depth_rounds:
+        print_rows(run_rounds(a.depth_rounds, files, deep_timers(s, engines, rounds)), peers)
+    print(f"\nPrefill used {median(rounds[JUNCO], 'peak'):.0%} of the int8 peak,", end=" ")
+    print(f"and decode {median(rounds[JUNCO], 'bandwidth'):.0%} of the memory bandwidth.")
     if not a.no_memory:
         ids = ",".join(str(1 + i % 200) for i in range(CONTEXT - 8))
-        reply = output_of(
-            *junco(s, "run", "--ids", "-p", ids, "--ctx", CONTEXT, "--ignore-eos", "--json")
-        )
+        options = ["--ids", "-p", ids, "--ctx", CONTEXT, "--ignore-eos", "--json"]
+        reply = output_of(*contenders.junco_command(s, "run", *options))
         megabytes = reply["memory"]["peak_anon_bytes"] / 1e6
         print(f"Anonymous memory with a full 2K context: {megabytes:.0f} MB.")
 

@@ -15,7 +15,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
-FOLDERS = ("src", "cli", "examples", "tests", "tools")
+FOLDERS = ("src", "cli", "examples", "tests", "tools", "android/jni", "android/sysroot")
 
 
 def compiled_files(build: Path) -> set[Path]:

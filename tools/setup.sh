@@ -24,6 +24,12 @@ for_build() {
     has_header spng.h || wanted+=(libspng-dev)
     has_header sndfile.h || wanted+=(libsndfile1-dev)
     has_header mpg123.h || wanted+=(libmpg123-dev)
+    has_header curl/curl.h || wanted+=(libcurl4-openssl-dev ca-certificates)
+    has_header openssl/evp.h || wanted+=(libssl-dev)
+    has_header microhttpd.h || wanted+=(libmicrohttpd-dev)
+    has_header jansson.h || wanted+=(libjansson-dev)
+    has_header vulkan/vulkan_core.h || wanted+=(libvulkan-dev)
+    command -v glslc >/dev/null || wanted+=(glslc)
 }
 
 for_python() {
@@ -35,6 +41,8 @@ for_test() {
     for_build
     for_python
     has_header cmocka.h || missing+=(libcmocka-dev)
+    need_file '/usr/share/vulkan/icd.d/lvp_icd*.json' mesa-vulkan-drivers
+    need_file '/usr/share/vulkan/explicit_layer.d/*khronos_validation*' vulkan-validationlayers
     missing+=("${wanted[@]}") # the tests cover the optional parts too
 }
 
@@ -43,6 +51,24 @@ for_arm64() {
     need aarch64-linux-gnu-gcc gcc-aarch64-linux-gnu
     need_file /usr/aarch64-linux-gnu/include/stdio.h libc6-dev-arm64-cross
     need qemu-aarch64 qemu-user
+}
+
+for_android() {
+    for_build
+    for_python
+    need javac openjdk-17-jdk-headless
+    if [[ -z ${ANDROID_NDK_HOME:-}${ANDROID_NDK_ROOT:-} ]]; then
+        need clang-22
+        need glslc
+        has_header vulkan/vulkan_core.h || missing+=(libvulkan-dev)
+        need ld.lld-22 lld-22
+        need llvm-objcopy-22 llvm-22
+    fi
+}
+
+for_api() {
+    for_android
+    need clang-22
 }
 
 for_package() {
@@ -57,8 +83,12 @@ for_bench() {
 
 for_slow() {
     for_arm64
+    for_android
     for_package
     for_bench
+    need ld.lld-22 lld-22
+    need apksigner
+    need dexdump
     need git
     need_file /usr/include/simde/x86/avx512.h libsimde-dev
     need c++ g++
@@ -118,9 +148,9 @@ make_venv() {
 }
 
 case ${1:-} in
-build | python | test | arm64 | package | bench | slow | lint) "for_$1" ;;
+build | python | test | arm64 | android | api | package | bench | slow | lint) "for_$1" ;;
 *)
-    echo "usage: $0 build|python|test|arm64|package|bench|slow|lint" >&2
+    echo "usage: $0 build|python|test|arm64|android|api|package|bench|slow|lint" >&2
     exit 2
     ;;
 esac

@@ -75,6 +75,12 @@ static inline size_t jn_delta_state_floats(const jn_delta_shape *shape)
            (JN_CONVOLUTION_TAPS - 1) * jn_delta_channels(shape);
 }
 
+/* A token's inputs to the convolution, and then its alpha and its beta. */
+static inline size_t jn_journal_floats(const jn_delta_shape *shape)
+{
+    return jn_delta_channels(shape) + 2 * shape->n_value_heads;
+}
+
 typedef struct jn_delta_weights {
     const float *taps;       /* [4, channels], the oldest first */
     const float *decay_rate; /* [n_value_heads], negative */

@@ -37,3 +37,11 @@ void jn_set_error(junco_error *error, junco_status status, const char *format, .
     error->message[used] = '\0';
     error->status = status;
 }
+
+void jn_copy_text(char *out, size_t capacity, const char *text)
+{
+    const size_t size = strlen(text);
+    const size_t n = jn_utf8_valid_size(text, size < capacity ? size : capacity - 1);
+    memcpy(out, text, n);
+    out[n] = 0;
+}

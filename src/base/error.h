@@ -9,6 +9,9 @@
 void jn_set_error(junco_error *error, junco_status status, const char *format, ...)
     __attribute__((format(printf, 3, 4)));
 
+/* Copies as much of a UTF-8 text as fits, in whole characters, with a NUL after it. */
+void jn_copy_text(char *out, size_t capacity, const char *text);
+
 /* Sets the error and yields `status`. A macro, so that analysers see that it is a failure. */
 #define jn_fail(error, status, ...) (jn_set_error(error, status, __VA_ARGS__), (status))
 

@@ -24,6 +24,14 @@ static inline bool jn_str_equal(jn_str a, jn_str b)
     return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
 }
 
+/* As memcmp(), with the shorter first where one begins the other. */
+static inline int jn_str_compare(jn_str a, jn_str b)
+{
+    const size_t size = a.size < b.size ? a.size : b.size;
+    const int order = size ? memcmp(a.data, b.data, size) : 0;
+    return order ? order : (a.size > b.size) - (a.size < b.size);
+}
+
 static inline bool jn_str_is(jn_str a, const char *text)
 {
     return jn_str_equal(a, jn_str_from(text));

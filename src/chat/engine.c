@@ -20,22 +20,6 @@ void junco_free(void *memory)
     free(memory);
 }
 
-/* A path, memory, or else a range of a descriptor. */
-typedef struct source {
-    const char *path;
-    const void *data;
-    int fd;
-    uint64_t offset;
-    uint64_t length;
-} source;
-
-static junco_status open_source(jn_gguf **out, source from, junco_error *error)
-{
-    return from.path   ? jn_gguf_open_path(out, from.path, error)
-           : from.data ? jn_gguf_open_memory(out, from.data, (size_t)from.length, error)
-                       : jn_gguf_open_fd(out, from.fd, from.offset, from.length, error);
-}
-
 static junco_status start_runtime(junco_engine *engine, const junco_engine_options *o,
                                   junco_error *error)
 {
@@ -45,6 +29,7 @@ static junco_status start_runtime(junco_engine *engine, const junco_engine_optio
     JN_TRY(jn_runtime_adopt(engine->runtime, b->model, reads,
                             PROGRAM_BYTES + jn_tokenizer_describe(b->tokenizer)->index_bytes,
                             error));
+    JN_TRY(jn_runtime_place(engine->runtime, o, error));
     JN_TRY(jn_encoders_create(&engine->encoders, engine->runtime, b->model, error));
     jn_runtime_set_sustained(engine->runtime, o->flags & JUNCO_ENGINE_SUSTAINED);
     engine->info.cpu_tier = jn_runtime_tier(engine->runtime);
@@ -57,28 +42,43 @@ static junco_status start_runtime(junco_engine *engine, const junco_engine_optio
     return status;
 }
 
-static junco_status load(junco_engine *engine, source from, const junco_engine_options *given,
+junco_status jn_engine_options_take(junco_engine_options *out, const junco_engine_options *given,
+                                    junco_error *error)
+{
+    junco_engine_options_init(out, sizeof *out);
+    JN_TRY(jn_options_take(out, sizeof *out, given, "junco_engine_options", error));
+    return jn_flags_check(out->flags, 2 * JUNCO_ENGINE_AWAIT_NPU - 1, error);
+}
+
+static junco_status load(junco_engine *engine, jn_source from, const junco_engine_options *given,
                          junco_error *error)
 {
+    static _Atomic uint64_t n_opened;
     engine->open_time = jn_clock_seconds();
+    engine->serial = n_opened++;
     junco_engine_options options;
-    junco_engine_options_init(&options, sizeof options);
-    JN_TRY(jn_options_take(&options, sizeof options, given, "junco_engine_options", error));
-    JN_TRY(jn_flags_check(
-        options.flags,
-        JUNCO_ENGINE_TOKENIZER_ONLY | JUNCO_ENGINE_SUSTAINED | JUNCO_ENGINE_NO_DIRECT_IO, error));
+    JN_TRY(jn_engine_options_take(&options, given, error));
+    engine->log = options.log;
+    engine->log_user = options.log_user;
+    jn_copy_text(engine->devices, sizeof engine->devices,
+                 options.devices && *options.devices ? options.devices : "cpu");
     const bool with_model = !(options.flags & JUNCO_ENGINE_TOKENIZER_ONLY);
 
-    JN_TRY(open_source(&engine->bundle.gguf, from, error));
+    JN_TRY(jn_bundle_open(&engine->bundle, from, error));
     JN_TRY(jn_bundle_load(&engine->bundle, with_model, error));
-    engine->info = (junco_engine_info){.device = "cpu", .cpu_tier = ""};
-    JN_TRY(with_model ? start_runtime(engine, &options, error) : JUNCO_OK);
+    engine->info = (junco_engine_info){.device = engine->devices, .cpu_tier = ""};
+    if (engine->bundle.litertlm) {
+        JN_TRY(jn_lm_model_open(&engine->litertlm, engine->bundle.litertlm, from, &options, error));
+        engine->info.n_threads = engine->litertlm->n_threads;
+    } else if (with_model) {
+        JN_TRY(start_runtime(engine, &options, error));
+    }
     jn_engine_sample_memory(engine);
     engine->info.load_seconds = jn_clock_seconds() - engine->open_time;
     return JUNCO_OK;
 }
 
-static junco_status open_engine(junco_engine **out, source from,
+static junco_status open_engine(junco_engine **out, jn_source from,
                                 const junco_engine_options *options, junco_error *error)
 {
     junco_engine *engine = calloc(1, sizeof *engine);
@@ -101,7 +101,7 @@ junco_status junco_engine_open(junco_engine **out, const char *path,
     JN_REQUIRE(out, error);
     *out = NULL;
     JN_REQUIRE(path, error);
-    return open_engine(out, (source){.path = path}, options, error);
+    return open_engine(out, (jn_source){.path = path}, options, error);
 }
 
 junco_status junco_engine_open_fd(junco_engine **out, int fd, uint64_t offset, uint64_t length,
@@ -109,7 +109,8 @@ junco_status junco_engine_open_fd(junco_engine **out, int fd, uint64_t offset, u
 {
     JN_REQUIRE(out, error);
     *out = NULL;
-    return open_engine(out, (source){.fd = fd, .offset = offset, .length = length}, options, error);
+    return open_engine(out, (jn_source){.fd = fd, .offset = offset, .length = length}, options,
+                       error);
 }
 
 junco_status junco_engine_open_memory(junco_engine **out, const void *data, size_t size,
@@ -118,25 +119,31 @@ junco_status junco_engine_open_memory(junco_engine **out, const void *data, size
     JN_REQUIRE(out, error);
     *out = NULL;
     JN_REQUIRE(data, error);
-    return open_engine(out, (source){.data = data, .length = size}, options, error);
+    return open_engine(out, (jn_source){.data = data, .length = size}, options, error);
 }
 
 void junco_engine_close(junco_engine *engine)
 {
     if (engine && atomic_fetch_sub(&engine->n_users, 1) == 1) {
+        jn_lm_model_close(engine->litertlm);
         jn_encoders_destroy(engine->encoders);
         jn_runtime_destroy(engine->runtime);
+        jn_lexicon_destroy(atomic_load(&engine->lexicon));
         jn_bundle_free(&engine->bundle);
         free(engine);
     }
 }
 
-static junco_status attach(junco_engine *engine, source from, junco_error *error)
+static junco_status attach(junco_engine *engine, jn_source from, junco_error *error)
 {
     jn_gguf *mmproj = NULL;
+    if (engine->litertlm) {
+        return jn_fail(error, JUNCO_ERR_UNSUPPORTED,
+                       "a .litertlm file holds its own encoders; give it no mmproj");
+    }
     JN_TRY(jn_engine_require_model(engine, error));
     JN_TRY(jn_encoders_require_support(engine->encoders, error));
-    JN_TRY(open_source(&mmproj, from, error));
+    JN_TRY(jn_gguf_open_source(&mmproj, from, error));
     return jn_encoders_attach(engine->encoders, mmproj, error);
 }
 
@@ -144,14 +151,14 @@ junco_status junco_engine_attach_mmproj(junco_engine *engine, const char *path, 
 {
     JN_REQUIRE(engine, error);
     JN_REQUIRE(path, error);
-    return attach(engine, (source){.path = path}, error);
+    return attach(engine, (jn_source){.path = path}, error);
 }
 
 junco_status junco_engine_attach_mmproj_fd(junco_engine *engine, int fd, uint64_t offset,
                                            uint64_t length, junco_error *error)
 {
     JN_REQUIRE(engine, error);
-    return attach(engine, (source){.fd = fd, .offset = offset, .length = length}, error);
+    return attach(engine, (jn_source){.fd = fd, .offset = offset, .length = length}, error);
 }
 
 junco_status junco_engine_attach_mmproj_memory(junco_engine *engine, const void *data, size_t size,
@@ -159,16 +166,22 @@ junco_status junco_engine_attach_mmproj_memory(junco_engine *engine, const void 
 {
     JN_REQUIRE(engine, error);
     JN_REQUIRE(data, error);
-    return attach(engine, (source){.data = data, .length = size}, error);
+    return attach(engine, (jn_source){.data = data, .length = size}, error);
 }
 
 uint32_t junco_engine_encoders(junco_engine *engine)
 {
+    if (engine && engine->litertlm) {
+        return engine->bundle.info.encoders;
+    }
     return engine && engine->encoders ? jn_encoders_list(engine->encoders, false) : 0;
 }
 
 uint32_t junco_engine_loaded_encoders(junco_engine *engine)
 {
+    if (engine && engine->litertlm) {
+        return engine->litertlm->loaded_encoders;
+    }
     return engine && engine->encoders ? jn_encoders_list(engine->encoders, true) : 0;
 }
 
@@ -191,6 +204,12 @@ const junco_engine_info *junco_engine_describe(const junco_engine *engine)
 
 junco_status jn_engine_require_model(const junco_engine *engine, junco_error *error)
 {
+    if (engine->litertlm) {
+        return jn_fail(error, JUNCO_ERR_UNSUPPORTED,
+                       "a .litertlm model only answers messages: through LiteRT-LM there are no "
+                       "tokens, logits, buffers, plans or measurements; use a GGUF file of the "
+                       "model for this");
+    }
     return engine->runtime ? JUNCO_OK
                            : jn_fail(error, JUNCO_ERR_ARGUMENT,
                                      "the engine has only a tokenizer; open it without "
@@ -206,6 +225,7 @@ junco_status junco_engine_tokenize(const junco_engine *engine, const char *text,
     *tokens = NULL;
     *n_tokens = 0;
     JN_REQUIRE(engine, error);
+    JN_TRY(engine->litertlm ? jn_engine_require_model(engine, error) : JUNCO_OK);
     text = size ? text : "";
     JN_REQUIRE(text, error);
     JN_TRY(jn_flags_check(flags, JUNCO_TOKENIZE_SPECIAL | JUNCO_TOKENIZE_BOS, error));
@@ -241,6 +261,7 @@ junco_status junco_engine_detokenize(const junco_engine *engine, const junco_tok
     *text = NULL;
     *size = 0;
     JN_REQUIRE(engine, error);
+    JN_TRY(engine->litertlm ? jn_engine_require_model(engine, error) : JUNCO_OK);
     if (n_tokens > 0) {
         JN_REQUIRE(tokens, error);
     }

@@ -14,8 +14,24 @@ struct junco_inspection {
     junco_metadata metadata;
     junco_value values[MAX_SHOWN_VALUES];
     junco_tensor_info tensor;
+    junco_section_info section;
     jn_bytes strings;
 };
+
+junco_status junco_file_whole_size(const char *path, uint64_t *size_bytes, junco_error *error)
+{
+    JN_REQUIRE(size_bytes, error);
+    JN_REQUIRE(path, error);
+    jn_litertlm *file = NULL;
+    const junco_status status = jn_litertlm_open(&file, (jn_source){.path = path}, error);
+    if (!file) {
+        return jn_gguf_whole_size(path, size_bytes, error);
+    }
+    const bool is_short = file->whole_bytes > file->size_bytes;
+    *size_bytes = file->whole_bytes;
+    jn_litertlm_close(file);
+    return is_short ? JUNCO_OK : status;
+}
 
 junco_status junco_inspection_open(junco_inspection **out, const char *path, junco_error *error)
 {
@@ -26,10 +42,12 @@ junco_status junco_inspection_open(junco_inspection **out, const char *path, jun
     if (!inspection) {
         return jn_fail_memory(error, "the file's header");
     }
-    junco_status status = jn_gguf_open_path(&inspection->bundle.gguf, path, error);
-    if (status == JUNCO_OK &&
-        jn_bundle_load(&inspection->bundle, true, &inspection->problem) == JUNCO_ERR_MEMORY) {
-        status = jn_fail_memory(error, "the file's header");
+    junco_status status = jn_bundle_open(&inspection->bundle, (jn_source){.path = path}, error);
+    if (status == JUNCO_OK) {
+        const junco_status loaded = jn_bundle_load(&inspection->bundle, true, &inspection->problem);
+        if (loaded == JUNCO_ERR_MEMORY || loaded == JUNCO_ERR_IO) { /* no fault of the file's */
+            status = jn_fail(error, loaded, "%s", inspection->problem.message);
+        }
     }
     if (status != JUNCO_OK) {
         junco_inspection_close(inspection);
@@ -76,12 +94,38 @@ static junco_value_kind kind_of(const jn_gguf_value *value, size_t n_shown)
     return is_integer ? JUNCO_VALUE_INTEGER : JUNCO_VALUE_FLOAT;
 }
 
+static const char *after(const char *string)
+{
+    return string + strlen(string) + 1;
+}
+
+static junco_status give_item(junco_inspection *inspection, size_t index,
+                              const junco_metadata **metadata, junco_error *error)
+{
+    if (index >= inspection->bundle.litertlm->n_items) {
+        return JUNCO_OK;
+    }
+    const jn_litertlm_item *item = &inspection->bundle.litertlm->items[index];
+    inspection->strings.count = 0;
+    if (!add_string(inspection, item->key) || !add_string(inspection, item->string)) {
+        return jn_fail_memory(error, "the file's header");
+    }
+    const char *key = inspection->strings.items;
+    inspection->values[0] = (junco_value){item->integer, item->real, after(key)};
+    inspection->metadata = (junco_metadata){key, item->kind, false, 1, inspection->values};
+    *metadata = &inspection->metadata;
+    return JUNCO_OK;
+}
+
 junco_status junco_inspection_metadata(junco_inspection *inspection, size_t index,
                                        const junco_metadata **metadata, junco_error *error)
 {
     JN_REQUIRE(metadata, error);
     *metadata = NULL;
     JN_REQUIRE(inspection, error);
+    if (inspection->bundle.litertlm) {
+        return give_item(inspection, index, metadata, error);
+    }
     const jn_gguf_value *value = jn_gguf_value_at(inspection->bundle.gguf, index);
     if (!value) {
         return JUNCO_OK;
@@ -104,7 +148,7 @@ junco_status junco_inspection_metadata(junco_inspection *inspection, size_t inde
         junco_value *out = &inspection->values[i];
         *out = (junco_value){.string = ""};
         if (kind == JUNCO_VALUE_STRING) {
-            string += strlen(string) + 1;
+            string = after(string);
             out->string = string;
         } else if (kind == JUNCO_VALUE_FLOAT) {
             (void)jn_gguf_float_at(value, i, &out->real);
@@ -122,7 +166,8 @@ junco_status junco_inspection_tensor(junco_inspection *inspection, size_t index,
     JN_REQUIRE(tensor, error);
     *tensor = NULL;
     JN_REQUIRE(inspection, error);
-    const jn_gguf_tensor *t = jn_gguf_tensor_at(inspection->bundle.gguf, index);
+    const jn_gguf *gguf = inspection->bundle.gguf;
+    const jn_gguf_tensor *t = gguf ? jn_gguf_tensor_at(gguf, index) : NULL;
     if (!t) {
         return JUNCO_OK;
     }
@@ -136,5 +181,33 @@ junco_status junco_inspection_tensor(junco_inspection *inspection, size_t index,
                                              {t->dims[0], t->dims[1], t->dims[2], t->dims[3]},
                                              t->size_bytes};
     *tensor = &inspection->tensor;
+    return JUNCO_OK;
+}
+
+junco_status junco_inspection_section(junco_inspection *inspection, size_t index,
+                                      const junco_section_info **section, junco_error *error)
+{
+    JN_REQUIRE(section, error);
+    *section = NULL;
+    JN_REQUIRE(inspection, error);
+    const jn_litertlm *file = inspection->bundle.litertlm;
+    if (!file || index >= file->n_sections) {
+        return JUNCO_OK;
+    }
+    const jn_litertlm_section *s = &file->sections[index];
+    inspection->strings.count = 0;
+    if (!add_string(inspection, s->role) || !add_string(inspection, s->constraint) ||
+        !add_string(inspection, s->npu_maker) || !add_string(inspection, s->npu_soc)) {
+        return jn_fail_memory(error, "the file's header");
+    }
+    junco_section_info *out = &inspection->section;
+    *out = (junco_section_info){.type = jn_section_type_name(s->type),
+                                .role = inspection->strings.items,
+                                .offset_bytes = s->begin,
+                                .size_bytes = s->end - s->begin};
+    out->backends = after(out->role);
+    out->npu_maker = after(out->backends);
+    out->npu_soc = after(out->npu_maker);
+    *section = out;
     return JUNCO_OK;
 }

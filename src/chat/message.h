@@ -3,6 +3,7 @@
 #define JN_CHAT_MESSAGE_H
 
 #include "base/array.h"
+#include "generate/calls.h"
 #include "media/image.h"
 
 /* An image or a clip, as it was given. Only a clip changes, and only by growing. */
@@ -20,6 +21,8 @@ typedef struct jn_attachment {
 
 struct junco_message {
     junco_role role;
+    jn_bytes thought;
+    jn_calls calls;
     jn_bytes text;
     jn_attachment *attachments;
     size_t n_attachments;

@@ -3,6 +3,7 @@
 #include "base/error.h"
 #include "base/sizes.h"
 #include "chat/options.h"
+#include "generate/checkpoints.h"
 #include "generate/medium.h"
 #include "runtime/plan.h"
 
@@ -23,7 +24,10 @@ junco_status jn_conversation_settings(const junco_engine *engine,
     junco_conversation_options *o = options;
     junco_conversation_options_init(o, sizeof *o);
     JN_TRY(jn_options_take(o, sizeof *o, given, "junco_conversation_options", error));
-    JN_TRY(jn_flags_check(o->flags, JUNCO_CONVERSATION_SINGLE_TURN, error));
+    JN_TRY(jn_flags_check(o->flags,
+                          JUNCO_CONVERSATION_SINGLE_TURN | JUNCO_CONVERSATION_DROP_OLDEST |
+                              JUNCO_CONVERSATION_NO_SPECULATION,
+                          error));
     if (o->context_tokens > JUNCO_MAX_CONTEXT_TOKENS || o->chunk_tokens > JUNCO_MAX_CHUNK_TOKENS) {
         return jn_fail(error, JUNCO_ERR_LIMIT,
                        "a context may have at most %d tokens, and a chunk %d; use fewer",
@@ -58,13 +62,16 @@ static void estimate(const junco_model_info *model, const junco_plan_options *o,
     plan->prefill_tokens_per_s = (double)o->prompt_tokens / plan->first_token_seconds;
 }
 
-static junco_status plan_sizes(junco_engine *engine, const junco_plan_options *o, junco_plan *plan,
-                               junco_error *error)
+static junco_status plan_sizes(junco_engine *engine, const junco_plan_options *o, bool counts_npu,
+                               junco_plan *plan, junco_error *error)
 {
     junco_conversation_options conversation;
-    jn_workload work = {0};
+    jn_workload work = {.counts_npu = counts_npu};
     JN_TRY(jn_conversation_settings(engine, o->conversation, &conversation, &work.sequence, error));
-    work.takes_snapshot = !(conversation.flags & JUNCO_CONVERSATION_SINGLE_TURN);
+    work.n_checkpoints = conversation.flags & JUNCO_CONVERSATION_SINGLE_TURN
+                             ? 0
+                             : jn_checkpoints_limit(engine->bundle.model, &work.sequence);
+    work.speculates = !(conversation.flags & JUNCO_CONVERSATION_NO_SPECULATION);
     work.other_bytes = jn_conversation_overhead(engine, &work.sequence);
     const size_t width = engine->bundle.info.embedding_length;
     const size_t image_tokens = o->image_tokens ? o->image_tokens : JN_DEFAULT_IMAGE_TOKENS;
@@ -109,7 +116,7 @@ junco_status jn_plan_check(junco_engine *engine, uint64_t limit,
                ? JUNCO_OK
                : plan_sizes(engine,
                             &(junco_plan_options){.memory_bytes = limit, .conversation = options},
-                            &plan, error);
+                            false, &plan, error);
 }
 
 junco_status junco_engine_plan(junco_engine *engine, const junco_plan_options *options,
@@ -124,7 +131,7 @@ junco_status junco_engine_plan(junco_engine *engine, const junco_plan_options *o
     JN_TRY(jn_flags_check(o.encoders, JUNCO_ENCODER_VISION | JUNCO_ENCODER_AUDIO, error));
     JN_TRY(jn_check_image_tokens(o.image_tokens, error));
     junco_plan made = {0};
-    const junco_status status = plan_sizes(engine, &o, &made, error);
+    const junco_status status = plan_sizes(engine, &o, true, &made, error);
     if (status == JUNCO_OK && o.limits) {
         estimate(&engine->bundle.info, &o, &made);
     }

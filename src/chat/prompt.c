@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 static jn_value plain_text(jn_arena *arena, const jn_bytes *text, size_t first, size_t end)
@@ -43,12 +44,64 @@ static jn_value content_of(jn_arena *arena, const jn_history *history, size_t tu
     return parts;
 }
 
-static jn_value message_list(jn_arena *arena, const jn_history *history)
+/* Templates match a result to its call by this. */
+static jn_value call_id(jn_arena *arena, size_t index)
+{
+    enum { SIZE = 32 };
+    char *text = jn_arena_alloc(arena, SIZE, 1);
+    return jn_value_string(
+        (jn_str){text, text ? (size_t)snprintf(text, SIZE, "call_%zu", index) : 0});
+}
+
+static junco_status add_calls(jn_arena *arena, jn_value *message, const jn_calls *calls,
+                              junco_error *error)
+{
+    jn_value list = jn_value_list();
+    for (size_t i = 0; i < calls->count; i++) {
+        jn_value arguments;
+        JN_TRY(jn_read_arguments(arena, calls->items[i].arguments, &arguments, error));
+        jn_value function = jn_value_dict();
+        (void)jn_dict_set(arena, &function, "name",
+                          jn_value_user_string(arena, jn_str_from(calls->items[i].name)));
+        (void)jn_dict_set(arena, &function, "arguments", arguments);
+        jn_value call = jn_value_dict();
+        (void)jn_dict_set(arena, &call, "id", call_id(arena, i));
+        (void)jn_dict_set(arena, &call, "type", jn_value_string(jn_str_from("function")));
+        (void)jn_dict_set(arena, &call, "function", function);
+        (void)jn_list_append(arena, &list, call);
+    }
+    (void)jn_dict_set(arena, message, "tool_calls", list);
+    return JUNCO_OK;
+}
+
+/* The result at `turn` answers the next call of the message before the results. */
+static junco_status name_result(jn_arena *arena, jn_value *message, const jn_history *history,
+                                size_t turn, junco_error *error)
+{
+    size_t first = turn;
+    while (first > 0 && history->items[first - 1].role == JUNCO_ROLE_TOOL) {
+        first--;
+    }
+    const size_t index = turn - first;
+    if (first == 0 || index >= history->items[first - 1].calls.count) {
+        return jn_fail(error, JUNCO_ERR_ARGUMENT,
+                       "a tool's result answers no call; give one for each call, straight after "
+                       "the assistant's message that made them");
+    }
+    const char *name = history->items[first - 1].calls.items[index].name;
+    (void)jn_dict_set(arena, message, "tool_call_id", call_id(arena, index));
+    (void)jn_dict_set(arena, message, "name", jn_value_user_string(arena, jn_str_from(name)));
+    return JUNCO_OK;
+}
+
+static junco_status list_messages(const jn_bundle *b, jn_arena *arena, const jn_history *history,
+                                  jn_value *list, junco_error *error)
 {
     static const char *const roles[] = {[JUNCO_ROLE_SYSTEM] = "system",
                                         [JUNCO_ROLE_USER] = "user",
-                                        [JUNCO_ROLE_ASSISTANT] = "assistant"};
-    jn_value list = jn_value_list();
+                                        [JUNCO_ROLE_ASSISTANT] = "assistant",
+                                        [JUNCO_ROLE_TOOL] = "tool"};
+    *list = jn_value_list();
     size_t n_exhibits = 0;
     for (size_t i = 0; i < history->count; i++) {
         const jn_turn *message = &history->items[i];
@@ -59,9 +112,15 @@ static jn_value message_list(jn_arena *arena, const jn_history *history)
             (void)jn_dict_set(arena, &dict, "reasoning_content",
                               plain_text(arena, &message->thought, 0, message->thought.count));
         }
-        (void)jn_list_append(arena, &list, dict);
+        const bool is_result = message->role == JUNCO_ROLE_TOOL;
+        if ((is_result || message->calls.count) && b->call_syntax == JN_SYNTAX_NONE) {
+            return jn_fail(error, JUNCO_ERR_UNSUPPORTED, JN_NO_TOOLS);
+        }
+        JN_TRY(message->calls.count ? add_calls(arena, &dict, &message->calls, error) : JUNCO_OK);
+        JN_TRY(is_result ? name_result(arena, &dict, history, i, error) : JUNCO_OK);
+        (void)jn_list_append(arena, list, dict);
     }
-    return list;
+    return JUNCO_OK;
 }
 
 static void set_spelling(jn_arena *arena, jn_value *variables, const char *name,
@@ -74,20 +133,22 @@ static void set_spelling(jn_arena *arena, jn_value *variables, const char *name,
 }
 
 /* The variables are those that transformers passes. */
-static junco_status render(const jn_bundle *b, const jn_history *history, junco_thinking thinking,
+static junco_status render(const jn_bundle *b, const jn_history *history, jn_prompt_request request,
                            jn_arena *arena, jn_tokens *out, junco_error *error)
 {
     const jn_tokenizer_info *info = jn_tokenizer_describe(b->tokenizer);
     jn_value variables = jn_value_dict();
-    (void)jn_dict_set(arena, &variables, "messages", message_list(arena, history));
+    jn_value messages;
+    JN_TRY(list_messages(b, arena, history, &messages, error));
+    (void)jn_dict_set(arena, &variables, "messages", messages);
     (void)jn_dict_set(arena, &variables, "add_generation_prompt", jn_value_bool(true));
-    (void)jn_dict_set(arena, &variables, "tools", jn_value_none());
+    (void)jn_dict_set(arena, &variables, "tools", request.tools ? *request.tools : jn_value_none());
     (void)jn_dict_set(arena, &variables, "documents", jn_value_none());
     set_spelling(arena, &variables, "bos_token", b->tokenizer, info->bos);
     set_spelling(arena, &variables, "eos_token", b->tokenizer, info->eos);
-    if (thinking != JUNCO_THINKING_DEFAULT) {
+    if (request.thinking != JUNCO_THINKING_DEFAULT) {
         (void)jn_dict_set(arena, &variables, "enable_thinking",
-                          jn_value_bool(thinking == JUNCO_THINKING_ON));
+                          jn_value_bool(request.thinking == JUNCO_THINKING_ON));
     }
     if (arena->failed) {
         return jn_fail_memory(error, "the prompt");
@@ -139,9 +200,10 @@ static junco_status insert_media(const jn_markers *markers, const jn_history *hi
 }
 
 junco_status jn_prompt_build(const jn_bundle *bundle, const jn_history *history,
-                             junco_thinking thinking, jn_prompt *out, jn_prompt_end *end,
+                             jn_prompt_request request, jn_prompt *out, jn_prompt_end *end,
                              junco_error *error)
 {
+    const junco_thinking thinking = request.thinking;
     if (!bundle->chat_template) {
         return jn_fail(error, bundle->template_problem.status, "%s",
                        bundle->template_problem.message);
@@ -150,7 +212,7 @@ junco_status jn_prompt_build(const jn_bundle *bundle, const jn_history *history,
         return jn_fail(error, JUNCO_ERR_UNSUPPORTED, "this model cannot think; leave thinking off");
     }
     jn_arena arena = {0};
-    const junco_status status = render(bundle, history, thinking, &arena, &out->tokens, error);
+    const junco_status status = render(bundle, history, request, &arena, &out->tokens, error);
     jn_arena_free(&arena);
     JN_TRY(status);
     if (out->tokens.count == 0) {

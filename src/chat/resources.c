@@ -9,6 +9,26 @@
 
 enum { SHORT_TEXT_BYTES = 32 << 10 }; /* which the allowance for the program has room for */
 
+junco_status jn_engine_lexicon(junco_engine *engine, const jn_lexicon **out, junco_error *error)
+{
+    jn_lexicon *known = atomic_load(&engine->lexicon);
+    if (!known) {
+        const jn_bundle *b = &engine->bundle;
+        uint64_t claimed = 0;
+        JN_TRY(
+            jn_runtime_claim(engine->runtime, &claimed, jn_lexicon_bytes(b->info.n_vocab), error));
+        jn_lexicon *made = jn_lexicon_create(b->tokenizer, &b->markers, b->info.n_vocab);
+        if (made && atomic_compare_exchange_strong(&engine->lexicon, &known, made)) {
+            known = made;
+        } else { /* or another thread was first */
+            jn_lexicon_destroy(made);
+            jn_runtime_yield(engine->runtime, &claimed, 0);
+        }
+    }
+    *out = known;
+    return known ? JUNCO_OK : jn_fail_memory(error, "the index of the vocabulary");
+}
+
 junco_status jn_engine_claim_text(const junco_engine *engine, uint64_t size, uint64_t *claimed,
                                   junco_error *error)
 {
@@ -61,6 +81,9 @@ junco_status junco_engine_set_memory(junco_engine *engine, uint64_t memory_bytes
                                      junco_error *error)
 {
     JN_REQUIRE(engine, error);
+    if (engine->litertlm) {
+        return jn_lm_check_budget(memory_bytes, error);
+    }
     JN_TRY(jn_engine_require_model(engine, error));
     if (jn_runtime_set_memory(engine->runtime, memory_bytes, NULL) == JUNCO_OK &&
         !jn_runtime_streams(engine->runtime)) {
@@ -68,6 +91,19 @@ junco_status junco_engine_set_memory(junco_engine *engine, uint64_t memory_bytes
     }
     jn_encoders_release(engine->encoders, UINT32_MAX);
     return jn_runtime_set_memory(engine->runtime, memory_bytes, error);
+}
+
+junco_status junco_engine_preload(junco_engine *engine, double *progress, junco_error *error)
+{
+    JN_REQUIRE(engine, error);
+    JN_REQUIRE(progress, error);
+    if (engine->litertlm) {
+        JN_TRY(jn_lm_model_load(engine->litertlm, error));
+        *progress = 1;
+        return JUNCO_OK;
+    }
+    JN_TRY(jn_engine_require_model(engine, error));
+    return jn_runtime_preload(engine->runtime, progress, error);
 }
 
 junco_status junco_engine_weights(junco_engine *engine, junco_weight_stats *stats,

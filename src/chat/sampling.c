@@ -32,6 +32,15 @@ static jn_sampling recommended(const jn_bundle *b, bool thinks)
     return (jn_sampling){jn_str_is(scheme, "smollm") ? 0.2F : 0.6F, 0, 0.9F, 0, 0, 0, 1};
 }
 
+/* A protocol buffer does not tell 0 from nothing. */
+static void take_stated(const jn_litertlm_settings *file, jn_sampling *out)
+{
+    out->top_k = file->top_k > 0 ? file->top_k : out->top_k;
+    out->top_p = file->top_p > 0 && file->top_p <= 1 ? file->top_p : out->top_p;
+    out->temperature =
+        file->temperature > 0 && file->temperature <= 100 ? file->temperature : out->temperature;
+}
+
 typedef struct setting {
     const char *name;
     const char *key; /* in the file, if it may be there */
@@ -47,6 +56,9 @@ junco_status jn_sampling_choose(const jn_bundle *bundle, const junco_reply_optio
     const bool is_greedy = o->temperature == 0;
     *out = is_greedy ? (jn_sampling){.top_p = 1, .repetition_penalty = 1}
                      : recommended(bundle, thinks);
+    if (bundle->litertlm && !is_greedy) {
+        take_stated(&bundle->litertlm->settings, out);
+    }
     const setting settings[] = {
         {"the temperature", "general.sampling.temp", o->temperature, 0, 100, &out->temperature},
         {"top-p", "general.sampling.top_p", o->top_p, 0, 1, &out->top_p},
@@ -62,7 +74,7 @@ junco_status jn_sampling_choose(const jn_bundle *bundle, const junco_reply_optio
                            s->name, (double)s->given, (double)s->min, (double)s->max);
         }
         double value = *s->out;
-        if (s->key && !is_greedy &&
+        if (s->key && !is_greedy && bundle->gguf &&
             jn_gguf_get_float(bundle->gguf, s->key, JN_OPTIONAL, s->min, s->max, &value, NULL) ==
                 JUNCO_OK) {
             *s->out = (float)value;
@@ -73,8 +85,8 @@ junco_status jn_sampling_choose(const jn_bundle *bundle, const junco_reply_optio
         return jn_fail(error, JUNCO_ERR_ARGUMENT, "top-k is %d; give 0 or more", (int)o->top_k);
     }
     int64_t top_k = out->top_k;
-    if (jn_gguf_get_int(bundle->gguf, "general.sampling.top_k", JN_OPTIONAL, 0, INT32_MAX, &top_k,
-                        NULL) == JUNCO_OK) {
+    if (bundle->gguf && jn_gguf_get_int(bundle->gguf, "general.sampling.top_k", JN_OPTIONAL, 0,
+                                        INT32_MAX, &top_k, NULL) == JUNCO_OK) {
         out->top_k = (int32_t)top_k;
     }
     out->top_k = o->top_k == -1 ? out->top_k : o->top_k;

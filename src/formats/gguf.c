@@ -37,6 +37,12 @@ static junco_status map_and_parse(jn_gguf_part *part, uint64_t offset, uint64_t 
     return jn_gguf_part_parse(part, error);
 }
 
+static junco_status open_part(jn_gguf_part *part, const char *path, junco_error *error)
+{
+    JN_TRY(jn_file_open(&part->file, path, error));
+    return map_and_parse(part, 0, 0, error);
+}
+
 static junco_status read_split_key(const jn_gguf_part *part, const char *key, int64_t max,
                                    int64_t *out, junco_error *error)
 {
@@ -206,11 +212,17 @@ static junco_status finish(jn_gguf **out, junco_status status, jn_gguf_part *par
 junco_status jn_gguf_open_path(jn_gguf **out, const char *path, junco_error *error)
 {
     jn_gguf_part part = {0};
-    junco_status status = jn_file_open(&part.file, path, error);
-    if (status == JUNCO_OK) {
-        status = map_and_parse(&part, 0, 0, error);
-    }
-    return finish(out, status, &part, path, error);
+    return finish(out, open_part(&part, path, error), &part, path, error);
+}
+
+junco_status jn_gguf_whole_size(const char *path, uint64_t *size_bytes, junco_error *error)
+{
+    jn_gguf_part part = {0};
+    const junco_status status = open_part(&part, path, error);
+    const bool is_short = part.whole_bytes > part.size_bytes;
+    *size_bytes = part.whole_bytes;
+    jn_gguf_part_close(&part);
+    return is_short ? JUNCO_OK : status;
 }
 
 junco_status jn_gguf_open_fd(jn_gguf **out, int fd, uint64_t offset, uint64_t length,

@@ -50,6 +50,9 @@ typedef struct jn_gguf_tensor {
 /* Maps the file at `path`, and the other parts beside it if it is one part of a split model. */
 junco_status jn_gguf_open_path(jn_gguf **out, const char *path, junco_error *error);
 
+/* As junco_file_whole_size(). */
+junco_status jn_gguf_whole_size(const char *path, uint64_t *size_bytes, junco_error *error);
+
 /* Maps `length` bytes (0: up to the end) at any `offset` of `fd`, which stays the caller's. */
 junco_status jn_gguf_open_fd(jn_gguf **out, int fd, uint64_t offset, uint64_t length,
                              junco_error *error);
@@ -74,6 +77,9 @@ const jn_gguf_tensor *jn_gguf_find_tensor(const jn_gguf *gguf, const char *name)
  * up rows of a large table does not make the table resident. Safe from any thread. */
 junco_status jn_gguf_read(const jn_gguf *gguf, const jn_gguf_tensor *tensor, size_t offset,
                           size_t size, void *out, junco_error *error);
+
+/* Mixes all the metadata, and each tensor's name, shape and middle, into a jn_digest(). */
+junco_status jn_gguf_fingerprint(const jn_gguf *gguf, uint64_t digest[4], junco_error *error);
 
 /* Says that such a read is coming. */
 void jn_gguf_will_read(const jn_gguf *gguf, const jn_gguf_tensor *tensor, size_t offset,

@@ -4,6 +4,7 @@
 
 #include "base/array.h"
 #include "base/error.h"
+#include "base/sizes.h"
 #include "base/sort.h"
 #include "formats/sniff.h"
 
@@ -42,6 +43,7 @@ static junco_status expect(const reader *r, uint64_t count, size_t item_size, co
                             count);
     }
     if (count * item_size > left) {
+        r->part->whole_bytes = r->at + count * item_size;
         return jn_fail(r->error, JUNCO_ERR_FORMAT,
                        "%s is cut off or damaged: it ends inside %s at byte %zu, and at least "
                        "%" PRIu64 " bytes are missing; download it again",
@@ -315,6 +317,7 @@ static junco_status place_tensors(const reader *r, uint32_t alignment)
     uint64_t size = 0;
     JN_TRY(measure_data(r, &size));
     if (part->n_tensors > 0 && start + size > part->size_bytes) {
+        part->whole_bytes = start + size;
         return jn_fail(r->error, JUNCO_ERR_FORMAT,
                        "%s is cut off: %" PRIu64 " of its %" PRIu64
                        " bytes are missing; finish the download or start it again",
@@ -337,6 +340,7 @@ static jn_named named_values(const jn_gguf_part *part)
 junco_status jn_gguf_part_parse(jn_gguf_part *part, junco_error *error)
 {
     reader r = {part, 0, error};
+    part->whole_bytes = jn_max(part->size_bytes, 1); /* an empty file may yet be filled */
     JN_TRY(read_signature(&r));
     JN_TRY(read_counts(&r));
     for (size_t i = 0; i < part->n_values; i++) {

@@ -16,6 +16,7 @@ typedef struct jn_gguf_part {
     const uint8_t *data;
     size_t size_bytes;
     uint64_t file_offset; /* of `data` */
+    uint64_t whole_bytes; /* more than size_bytes if parsing failed for want of bytes */
     jn_gguf_value *values;
     size_t n_values;
     size_t *values_by_key;
@@ -31,7 +32,7 @@ struct jn_gguf {
     size_t *tensors_by_name;
 };
 
-/* Checks the bytes at `data` and fills in the fields from `values` on. */
+/* Checks the bytes at `data` and fills in the fields from `whole_bytes` on. */
 junco_status jn_gguf_part_parse(jn_gguf_part *part, junco_error *error);
 
 /* Releases all that a part holds, even after a failure, and zeroes it. */

@@ -4,7 +4,7 @@
 
 static const char old_ggml[] =
     "in the old GGML format that came before GGUF; download a GGUF file of the model";
-static const char archive[] = "a compressed archive, not a GGUF model; unpack it first";
+static const char archive[] = "a compressed archive, not a model; unpack it first";
 
 static const struct {
     const char *signature;
@@ -21,7 +21,7 @@ static const struct {
     {"\x1F\x8B", archive},
     {"\x28\xB5\x2F\xFD", archive},
     {"\xFD\x37zXZ", archive},
-    {"LITERTLM", "a LiteRT-LM model, not a GGUF one; download a GGUF file of the model"},
+    {"LITERTLM", "a .litertlm model, where a GGUF file is needed; name the .gguf file"},
 };
 
 static bool starts_with(jn_str bytes, const char *prefix)
@@ -43,6 +43,16 @@ static char first_visible(jn_str bytes)
     return '\0';
 }
 
+static bool is_short_text(jn_str bytes)
+{
+    bool is_text = bytes.size <= 1024;
+    for (size_t at = 0; is_text && at < bytes.size; at++) {
+        const char c = bytes.data[at];
+        is_text = (c >= ' ' && c <= '~') || c == '\t' || c == '\r' || c == '\n';
+    }
+    return is_text;
+}
+
 const char *jn_sniff_describe(jn_str bytes)
 {
     static const char zeros[16] = {0};
@@ -60,14 +70,19 @@ const char *jn_sniff_describe(jn_str bytes)
         }
     }
     if (first_visible(bytes) == '<') {
-        return "an HTML or XML page, not a GGUF model; download the file itself (on Hugging Face, "
+        return "an HTML or XML page, not a model; download the file itself (on Hugging Face, "
                "the link with /resolve/ in place of /blob/)";
     }
     if (first_visible(bytes) == '{') {
-        return "JSON text, not a GGUF model; name the .gguf file, or download it again";
+        return "JSON text, not a model; name the .gguf or .litertlm file, or download it again";
     }
     if (bytes.size >= sizeof zeros && memcmp(bytes.data, zeros, sizeof zeros) == 0) {
         return "blank at its start, like an unfinished download; download it again";
     }
-    return "not a GGUF model: it does not start with 'GGUF'; name a .gguf file";
+    if (is_short_text(bytes)) {
+        return "a short text, perhaps a server's complaint, not a model; read it, and download the "
+               "model again";
+    }
+    return "not a GGUF or .litertlm model: it starts with neither 'GGUF' nor 'LITERTLM'; name such "
+           "a file";
 }

@@ -1,4 +1,4 @@
-/* Recognising the files that people pass by mistake for a GGUF model. */
+/* Recognising the files that people pass by mistake for a model. */
 #ifndef JN_FORMATS_SNIFF_H
 #define JN_FORMATS_SNIFF_H
 

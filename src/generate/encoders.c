@@ -74,6 +74,14 @@ junco_status jn_encoders_attach(jn_encoders *encoders, jn_gguf *mmproj, junco_er
     return status;
 }
 
+const jn_gguf *jn_encoders_file(jn_encoders *encoders)
+{
+    jn_lock_acquire(encoders->lock);
+    const jn_gguf *mmproj = encoders->mmproj;
+    jn_lock_release(encoders->lock);
+    return mmproj;
+}
+
 uint32_t jn_encoders_list(jn_encoders *encoders, bool only_loaded)
 {
     jn_lock_acquire(encoders->lock);
@@ -106,6 +114,7 @@ static void unload_if_due(jn_encoders *e, uint32_t encoder)
 {
     slot *s = &e->slots[encoder];
     if (s->is_released && s->n_users == 0) {
+        jn_runtime_forget(e->runtime, s->model);
         jn_model_destroy(s->model);
         jn_mmproj_drop(e->mmproj, encoder);
         jn_runtime_yield(e->runtime, &s->claimed_bytes, 0);

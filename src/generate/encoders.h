@@ -19,6 +19,9 @@ junco_status jn_encoders_require_support(const jn_encoders *encoders, junco_erro
 /* Takes over `mmproj`, and closes it if it fails. */
 junco_status jn_encoders_attach(jn_encoders *encoders, jn_gguf *mmproj, junco_error *error);
 
+/* NULL until one is attached. */
+const jn_gguf *jn_encoders_file(jn_encoders *encoders);
+
 /* The encoders that the file has, or only those of them that are loaded. */
 uint32_t jn_encoders_list(jn_encoders *encoders, bool only_loaded);
 

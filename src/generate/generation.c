@@ -7,6 +7,7 @@
 
 void jn_generation_begin(jn_generation *generation)
 {
+    generation->cache->embeddings = generation->prompt.embeddings;
     jn_cache_rewind(generation->cache, &generation->prompt.tokens, !generation->is_partial);
     generation->stats.n_prompt_tokens = generation->prompt.tokens.count;
     generation->stats.n_cached_tokens = generation->cache->tokens.count;
@@ -14,11 +15,17 @@ void jn_generation_begin(jn_generation *generation)
 
 void jn_generation_free(jn_generation *generation)
 {
+    if (generation->cache) {
+        jn_sequence_settle(generation->cache->sequence);
+        generation->cache->embeddings = NULL;
+    }
     free(generation->prompt.tokens.items);
     free(generation->prompt.embeddings);
     free(generation->prompt.media);
     jn_sampler_destroy(generation->sampler);
+    jn_constraint_destroy(generation->constraint);
     jn_output_free(&generation->output);
+    jn_calls_free(&generation->calls);
 }
 
 static junco_status finish(jn_generation *g, junco_finish reason, junco_error *error)
@@ -26,7 +33,10 @@ static junco_status finish(jn_generation *g, junco_finish reason, junco_error *e
     if (!jn_output_flush(&g->output)) {
         return jn_fail_memory(error, "the reply");
     }
-    g->finish = g->output.stops.found ? JUNCO_FINISH_STOP_STRING : reason;
+    const bool has_called = reason == JUNCO_FINISH_END_OF_TURN && g->calls.count > 0;
+    g->finish = g->output.stops.found ? JUNCO_FINISH_STOP_STRING
+                : has_called          ? JUNCO_FINISH_TOOL_CALLS
+                                      : reason;
     return JUNCO_OK;
 }
 
@@ -69,10 +79,14 @@ static junco_status read_chunk(jn_generation *g, junco_error *error)
     const size_t n_left = g->prompt.tokens.count - n_read;
     const size_t n_chunk = jn_sequence_span_tokens(g->cache->sequence);
     const size_t n = n_left < n_chunk ? n_left : n_chunk;
+    if (g->max_tokens > 2) { /* the first draft is of the second token, and the last is never fed */
+        jn_drafter_prepare(&g->drafter, g->cache, n_left - n);
+    }
     const jn_feed feed = {.tokens = g->prompt.tokens.items + n_read,
                           .embeddings = g->prompt.embeddings ? g->prompt.embeddings + n_read : NULL,
                           .n_tokens = n,
                           .n_logits = !g->is_partial && n_read + n == g->prompt.tokens.count,
+                          .is_prompt = true,
                           .cancel = g->cancel};
     JN_TRY(jn_cache_feed(g->cache, feed, g->n_to_save, error));
 
@@ -84,20 +98,50 @@ static junco_status read_chunk(jn_generation *g, junco_error *error)
     return JUNCO_OK;
 }
 
+static junco_status feed_latest(jn_generation *g, junco_error *error)
+{
+    jn_sequence *sequence = g->cache->sequence;
+    const bool was_tried = jn_sequence_has_tried(sequence, g->latest);
+    junco_token drafts[JUNCO_MAX_DRAFT_TOKENS];
+    jn_feed feed = {
+        .tokens = &g->latest, .n_tokens = 1, .n_logits = 1, .cancel = g->cancel, .drafts = drafts};
+    const size_t n_most = was_tried ? 0 : g->max_tokens - g->stats.n_generated_tokens - 1;
+    const size_t n_drafts = jn_drafter_draft(&g->drafter, g->cache, g->latest, n_most, drafts);
+    while (feed.n_drafts < n_drafts &&
+           (g->ignore_eos || !jn_markers_end_turn(g->output.markers, drafts[feed.n_drafts]))) {
+        feed.n_drafts++;
+    }
+    JN_TRY(jn_cache_feed(g->cache, feed, 0, error));
+    const jn_pass_cost pass = jn_sequence_last_pass(sequence);
+    if (was_tried) {
+        jn_odds_accept(g->drafter.odds);
+    } else if (g->drafter.odds) {
+        jn_odds_time_pass(g->drafter.odds, pass.n_drafts, pass.seconds);
+    }
+    g->stats.n_drafted_tokens += pass.n_drafts;
+    g->stats.n_accepted_tokens += was_tried;
+    return JUNCO_OK;
+}
+
 /* Feeds the latest token only now, so that it was given out first and the last is never fed. */
 static junco_status choose_token(jn_generation *g, junco_error *error)
 {
     const double start = jn_clock_seconds();
     const bool is_first = g->stats.n_generated_tokens == 0;
-    if (!is_first) {
-        const jn_feed feed = {.tokens = &g->latest, .n_tokens = 1, .n_logits = 1};
-        JN_TRY(jn_cache_feed(g->cache, feed, 0, error));
-    }
+    JN_TRY(is_first ? JUNCO_OK : feed_latest(g, error));
     const float *logits = jn_sequence_logits(g->cache->sequence);
-    g->latest = jn_sampler_pick(g->sampler, logits);
+    jn_profile *profile = jn_runtime_profile(g->runtime);
+    const double sampling_start = jn_profile_now(profile);
+    if (g->constraint) {
+        JN_TRY(jn_constraint_pick(g->constraint, g->sampler, logits, &g->latest, error));
+    } else {
+        g->latest = jn_sampler_pick(g->sampler, logits);
+    }
     jn_sampler_accept(g->sampler, g->latest);
+    jn_profile_add(profile, sampling_start, JN_DECODE, "sampling");
     const bool ends_turn = !g->ignore_eos && jn_markers_end_turn(g->output.markers, g->latest);
-    if (!ends_turn && !jn_output_push(&g->output, g->latest)) {
+    if (!ends_turn && !(g->constraint ? jn_constraint_push(g->constraint, g->latest, &g->calls)
+                                      : jn_output_push(&g->output, g->latest))) {
         return jn_fail_memory(error, "the reply");
     }
 
@@ -107,7 +151,9 @@ static junco_status choose_token(jn_generation *g, junco_error *error)
     g->event.kind = JUNCO_EVENT_TOKEN;
     g->event.token = g->latest;
     g->event.logits = logits;
-    return ends_turn ? finish(g, JUNCO_FINISH_END_OF_TURN, error) : JUNCO_OK;
+    return ends_turn || (g->ends_at_call && g->calls.count > 0)
+               ? finish(g, JUNCO_FINISH_END_OF_TURN, error)
+               : JUNCO_OK;
 }
 
 static junco_finish reason_to_stop(const jn_generation *g)
@@ -153,6 +199,19 @@ static bool give(jn_generation *g, junco_event_kind kind, const jn_bytes *text, 
     return true;
 }
 
+static bool give_call(jn_generation *g)
+{
+    if (g->n_calls_given == g->calls.count) {
+        return false;
+    }
+    const junco_tool_call *call = &g->calls.items[g->n_calls_given++];
+    g->event.kind = JUNCO_EVENT_TOOL_CALL;
+    g->event.tool_name = call->name;
+    g->event.text = call->arguments;
+    g->event.text_size = strlen(call->arguments);
+    return true;
+}
+
 junco_status jn_generation_next(jn_generation *generation, junco_error *error)
 {
     jn_generation *g = generation;
@@ -160,8 +219,9 @@ junco_status jn_generation_next(jn_generation *generation, junco_error *error)
         .kind = JUNCO_EVENT_END, .token = JN_NO_TOKEN, .text = "", .stats = &g->stats};
     while (g->event.kind == JUNCO_EVENT_END &&
            !give(g, JUNCO_EVENT_THOUGHT, &g->output.thought, &g->n_thought_given) &&
-           !give(g, JUNCO_EVENT_TEXT, &g->output.answer, &g->n_answer_given)) {
+           !give(g, JUNCO_EVENT_TEXT, &g->output.answer, &g->n_answer_given) && !give_call(g)) {
         if (g->finish != JUNCO_FINISH_NONE) {
+            jn_sequence_settle(g->cache->sequence);
             g->stats.finish = g->finish;
             break;
         }

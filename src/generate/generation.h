@@ -3,6 +3,8 @@
 #define JN_GENERATE_GENERATION_H
 
 #include "generate/cache.h"
+#include "generate/constraint.h"
+#include "generate/drafter.h"
 #include "generate/medium.h"
 #include "generate/output.h"
 #include "generate/sampler.h"
@@ -21,12 +23,15 @@ typedef struct jn_generation {
     jn_runtime *runtime;
     jn_encoders *encoders;
     const atomic_bool *cancel;
-    jn_prompt prompt;    /* owned; it fits the context, and is not empty */
-    jn_sampler *sampler; /* owned */
-    jn_output output;    /* owned */
+    jn_prompt prompt;          /* owned; it fits the context, and is not empty */
+    jn_sampler *sampler;       /* owned */
+    jn_output output;          /* owned */
+    jn_constraint *constraint; /* owned; NULL for none */
+    jn_drafter drafter;
     size_t max_tokens;
     size_t n_to_save; /* take a snapshot after this many of the prompt's tokens; 0 for none */
     bool ignore_eos;
+    bool ends_at_call;
     bool is_partial; /* the prompt will go on, so it needs no logits and max_tokens is 0 */
 
     junco_reply_stats stats;
@@ -35,6 +40,8 @@ typedef struct jn_generation {
     size_t n_encoded;    /* of the prompt's media */
     junco_token latest;  /* chosen, but not yet fed */
     size_t n_thought_given, n_answer_given; /* bytes */
+    jn_calls calls;
+    size_t n_calls_given;
 } jn_generation;
 
 /* Cuts the cache back to what the prompt can reuse. */

@@ -56,11 +56,23 @@ static jn_media_markers find_media(const jn_tokenizer *tokenizer, const char *op
     return has_all ? found : (jn_media_markers){JN_NO_TOKEN, JN_NO_TOKEN, JN_NO_TOKEN};
 }
 
+static jn_call_markers find_calls(const jn_tokenizer *tokenizer)
+{
+    const jn_call_markers gemma = {find_special(tokenizer, "<|tool_call>"),
+                                   find_special(tokenizer, "<tool_call|>"),
+                                   find_special(tokenizer, "<|\"|>")};
+    return gemma.open != JN_NO_TOKEN
+               ? gemma
+               : (jn_call_markers){find_special(tokenizer, "<tool_call>"),
+                                   find_special(tokenizer, "</tool_call>"), JN_NO_TOKEN};
+}
+
 jn_markers jn_markers_find(const jn_tokenizer *tokenizer)
 {
     const jn_tokenizer_info *info = jn_tokenizer_describe(tokenizer);
     jn_markers markers = {.image = find_media(tokenizer, "<|image>", "<|image|>", "<image|>"),
-                          .audio = find_media(tokenizer, "<|audio>", "<|audio|>", "<audio|>")};
+                          .audio = find_media(tokenizer, "<|audio>", "<|audio|>", "<audio|>"),
+                          .calls = find_calls(tokenizer)};
     find_thought(&markers, tokenizer);
     add_end(&markers, info->eos);
     add_end(&markers, info->eot);

@@ -12,12 +12,18 @@ typedef struct jn_media_markers {
     junco_token open, placeholder, close;
 } jn_media_markers;
 
+/* Around a call of a tool, and around a string inside it. JN_NO_TOKEN where there is none. */
+typedef struct jn_call_markers {
+    junco_token open, close, quote;
+} jn_call_markers;
+
 typedef struct jn_markers {
     junco_token ends[JN_MAX_END_TOKENS]; /* each ends the model's turn */
     size_t n_ends;
     junco_token think_open, think_close; /* both JN_NO_TOKEN unless the vocabulary has both */
     jn_str thought_header; /* what a model writes between `think_open` and a thought */
     jn_media_markers image, audio;
+    jn_call_markers calls;
 } jn_markers;
 
 jn_markers jn_markers_find(const jn_tokenizer *tokenizer);

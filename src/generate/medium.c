@@ -63,6 +63,46 @@ bool jn_medium_extend(jn_medium *medium, const jn_signal *signal, size_t first, 
     return true;
 }
 
+size_t jn_medium_count_tokens(const jn_medium *like)
+{
+    if (like->encoder == JUNCO_ENCODER_AUDIO) {
+        return jn_divide_up(jn_mel_count(like->n_samples), TOKEN_FRAMES);
+    }
+    const jn_picture *p = &like->picture;
+    const size_t n_tokens = (p->width / TOKEN_SIDE) * (p->height / TOKEN_SIDE);
+    const bool is_tiled = p->width % TOKEN_SIDE == 0 && p->height % TOKEN_SIDE == 0;
+    return is_tiled && n_tokens <= JUNCO_MAX_IMAGE_TOKENS ? n_tokens : 0;
+}
+
+bool jn_medium_make_blank(jn_medium *medium, const jn_medium *like)
+{
+    const jn_picture *p = &like->picture;
+    medium->n_tokens = jn_medium_count_tokens(like);
+    medium->n_samples = like->n_samples;
+    medium->is_whole = true;
+    if (medium->encoder == JUNCO_ENCODER_VISION) {
+        medium->picture = (jn_picture){malloc(p->width * p->height * 3), p->width, p->height};
+    }
+    return (medium->encoder == JUNCO_ENCODER_VISION
+                ? medium->picture.rgb != NULL
+                : resize_floats(&medium->samples, medium->n_samples)) &&
+           resize_floats(&medium->embeddings, medium->n_tokens * medium->width);
+}
+
+void jn_medium_copy(jn_medium *blank, const jn_medium *from)
+{
+    if (from->encoder == JUNCO_ENCODER_VISION) {
+        memcpy(blank->picture.rgb, from->picture.rgb,
+               from->picture.width * from->picture.height * 3);
+    } else {
+        memcpy(blank->samples, from->samples, from->n_samples * sizeof(float));
+    }
+    if (jn_medium_is_encoded(from)) {
+        memcpy(blank->embeddings, from->embeddings, from->n_tokens * from->width * sizeof(float));
+        blank->progress.n_tokens = from->n_tokens;
+    }
+}
+
 static void fill_patch(const void *medium, size_t index, float *inputs)
 {
     jn_picture_patch(inputs, &((const jn_medium *)medium)->picture, index);

@@ -33,6 +33,21 @@ bool jn_medium_set_picture(jn_medium *medium, const jn_picture *picture, size_t 
 bool jn_medium_extend(jn_medium *medium, const jn_signal *signal, size_t first, size_t n_samples,
                       bool is_whole);
 
+/* Of a whole medium with the encoder and the picture's size or n_samples of `like`. It is 0 if no
+ * medium can have those. */
+size_t jn_medium_count_tokens(const jn_medium *like);
+
+/* Makes an empty medium such a one, for the caller to fill. False if memory runs out. */
+bool jn_medium_make_blank(jn_medium *medium, const jn_medium *like);
+
+/* Fills a blank from the medium that it was made like. */
+void jn_medium_copy(jn_medium *blank, const jn_medium *from);
+
+static inline bool jn_medium_is_encoded(const jn_medium *medium)
+{
+    return medium->progress.n_tokens == medium->n_tokens;
+}
+
 /* Makes the embeddings that are missing. */
 junco_status jn_medium_encode(jn_medium *medium, jn_encoders *encoders, jn_runtime *runtime,
                               const atomic_bool *cancel, junco_error *error);

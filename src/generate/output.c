@@ -35,6 +35,28 @@ static bool skip_header(jn_output *output, jn_str *text)
     return true;
 }
 
+static bool release_newlines(jn_output *output)
+{
+    bool ok = true;
+    for (; ok && output->n_held_newlines > 0; output->n_held_newlines--) {
+        ok = jn_stops_push(&output->stops, (jn_str){"\n", 1}, &output->answer);
+    }
+    return ok;
+}
+
+static bool add_to_answer(jn_output *output, jn_str text)
+{
+    size_t size = text.size;
+    while (output->holds_newlines && size > 0 && text.data[size - 1] == '\n') {
+        size--;
+    }
+    const bool ok =
+        size == 0 || (release_newlines(output) &&
+                      jn_stops_push(&output->stops, (jn_str){text.data, size}, &output->answer));
+    output->n_held_newlines += text.size - size;
+    return ok;
+}
+
 /* Moves `characters` to the current section. */
 static bool deliver(jn_output *output)
 {
@@ -58,7 +80,7 @@ static bool deliver(jn_output *output)
     if (strspn(text.data, " \n") != text.size) {
         output->section = JN_SECTION_ANSWER;
     }
-    return jn_stops_push(&output->stops, text, &output->answer);
+    return add_to_answer(output, text);
 }
 
 static bool end_section(jn_output *output)
@@ -97,5 +119,13 @@ bool jn_output_push(jn_output *output, junco_token token)
 
 bool jn_output_flush(jn_output *output)
 {
-    return end_section(output) && jn_stops_flush(&output->stops, &output->answer);
+    return end_section(output) && release_newlines(output) &&
+           jn_stops_flush(&output->stops, &output->answer);
+}
+
+bool jn_output_end_for_call(jn_output *output)
+{
+    const bool entered = enter(output, JN_SECTION_ANSWER);
+    output->n_held_newlines = 0;
+    return entered && jn_output_flush(output);
 }

@@ -24,6 +24,8 @@ typedef struct jn_output {
     bool skip_space;      /* the one that a SentencePiece model puts before its first word */
     bool skip_newlines;   /* those that follow a think tag */
     size_t n_header_left; /* bytes of the thought's header that have yet to come */
+    bool holds_newlines;  /* those before a call belong to it, so they wait for what follows */
+    size_t n_held_newlines;
     jn_utf8_stream utf8;
     jn_bytes bytes, characters; /* of the latest token */
 } jn_output;
@@ -35,5 +37,8 @@ void jn_output_free(jn_output *output);
 /* Control tokens add no text. Both functions return false if memory runs out. */
 bool jn_output_push(jn_output *output, junco_token token);
 bool jn_output_flush(jn_output *output);
+
+/* Ends the thought and the answer, because a call begins. */
+bool jn_output_end_for_call(jn_output *output);
 
 #endif

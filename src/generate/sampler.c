@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 
+#include <float.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -26,11 +27,13 @@ struct jn_sampler {
     size_t n_vocab;
     size_t n_blocks;
     uint64_t *seen;   /* [n_blocks]: a bit for each token to penalise */
+    uint64_t *passed; /* [n_blocks]: a bit for each that a filter lets through */
     uint32_t *counts; /* [n_vocab]; NULL unless there is a frequency penalty */
     float *maxima;    /* [n_blocks] */
     float *masses;    /* [n_blocks]: the weight at or above the latest floor */
     float *heap;      /* [top_k], smallest first; NULL if top-k is off */
     const float *logits;
+    bool is_filtered;
     float largest;
     float scale; /* a token weighs 2^((logit - largest) * scale) */
 };
@@ -50,11 +53,13 @@ junco_status jn_sampler_create(jn_sampler **out, size_t n_vocab, const jn_sampli
     s->n_vocab = n_vocab;
     s->n_blocks = (n_vocab + BLOCK - 1) / BLOCK;
     s->seen = calloc(s->n_blocks, sizeof *s->seen);
+    s->passed = calloc(s->n_blocks, sizeof *s->passed);
     s->counts = counts ? calloc(n_vocab, sizeof *s->counts) : NULL;
     s->maxima = calloc(s->n_blocks, sizeof *s->maxima);
     s->masses = calloc(s->n_blocks, sizeof *s->masses);
     s->heap = cuts ? calloc((size_t)sampling->top_k, sizeof *s->heap) : NULL;
-    if (!s->seen || !s->maxima || !s->masses || (counts && !s->counts) || (cuts && !s->heap)) {
+    if (!s->seen || !s->passed || !s->maxima || !s->masses || (counts && !s->counts) ||
+        (cuts && !s->heap)) {
         jn_sampler_destroy(s);
         return jn_fail_memory(error, "the sampler");
     }
@@ -66,6 +71,7 @@ void jn_sampler_destroy(jn_sampler *sampler)
 {
     if (sampler) {
         free(sampler->seen);
+        free(sampler->passed);
         free(sampler->counts);
         free(sampler->maxima);
         free(sampler->masses);
@@ -107,12 +113,14 @@ static float penalise(const jn_sampler *s, size_t token)
     return logit - settings->presence_penalty;
 }
 
-/* A block's logits after penalties: in place, or in `copy` if they differ or the block is short. */
+/* A block's logits after penalties and any filter: in place, or in `copy` if they differ or the
+ * block is short. */
 static const float *load_block(const jn_sampler *s, size_t block, float copy[BLOCK])
 {
     const size_t first = block * BLOCK;
     const size_t left = s->n_vocab - first;
-    if (left >= BLOCK && !s->seen[block]) {
+    const uint64_t refused = s->is_filtered ? ~s->passed[block] : 0;
+    if (left >= BLOCK && !s->seen[block] && !refused) {
         return s->logits + first;
     }
     if (left >= BLOCK) {
@@ -125,6 +133,9 @@ static const float *load_block(const jn_sampler *s, size_t block, float copy[BLO
     for (uint64_t bits = s->seen[block]; bits; bits &= bits - 1) {
         const size_t i = (size_t)__builtin_ctzll(bits);
         copy[i] = penalise(s, first + i);
+    }
+    for (uint64_t bits = refused; bits; bits &= bits - 1) {
+        copy[__builtin_ctzll(bits)] = -INFINITY;
     }
     return copy;
 }
@@ -165,7 +176,9 @@ static junco_token find_maxima(jn_sampler *s)
     float largest = -INFINITY;
     size_t best = 0;
     for (size_t block = 0; block < s->n_blocks; block++) {
-        const float maximum = block_maximum(load_block(s, block, copy));
+        const float maximum = s->is_filtered && !s->passed[block]
+                                  ? -INFINITY
+                                  : block_maximum(load_block(s, block, copy));
         s->maxima[block] = maximum;
         if (maximum > largest) {
             largest = maximum;
@@ -291,13 +304,16 @@ static candidate draw(jn_sampler *s, float lowest, double mass)
     return (candidate){(junco_token)((block * BLOCK) + i), values[i], weights[i]};
 }
 
-junco_token jn_sampler_pick(jn_sampler *sampler, const float *logits)
+static bool is_greedy(const jn_sampling *settings)
 {
-    jn_sampler *s = sampler;
+    return settings->temperature < GREEDY_BELOW || settings->top_k == 1;
+}
+
+static junco_token pick(jn_sampler *s)
+{
     const jn_sampling *settings = &s->settings;
-    s->logits = logits;
     const junco_token best = find_maxima(s);
-    if (settings->temperature < GREEDY_BELOW || settings->top_k == 1 || !isfinite(s->largest)) {
+    if (is_greedy(settings) || !isfinite(s->largest)) {
         return best;
     }
     s->scale = LOG2_E / settings->temperature;
@@ -319,4 +335,78 @@ junco_token jn_sampler_pick(jn_sampler *sampler, const float *logits)
             return drawn.token;
         }
     }
+}
+
+junco_token jn_sampler_pick(jn_sampler *sampler, const float *logits)
+{
+    sampler->logits = logits;
+    sampler->is_filtered = false;
+    return pick(sampler);
+}
+
+static uint64_t find_at_least(const float *values, float lowest)
+{
+    uint64_t bits = 0;
+    for (size_t half = 0; half < BLOCK; half += 32) {
+        words found = {0};
+        words places = {1, 2, 4, 8};
+        for (size_t i = half; i < half + 32; i += LANES, places <<= LANES) {
+            found |= places & (words)(load(values + i) >= lowest);
+        }
+        bits |= (uint64_t)(found[0] | found[1] | found[2] | found[3]) << half;
+    }
+    return bits;
+}
+
+/* Fills `passed` for every token that is not below the floors which those that pass set. Returns
+ * whether any did. */
+static bool apply_filter(jn_sampler *s, jn_filter filter)
+{
+    const size_t k = s->heap ? (size_t)s->settings.top_k : 0;
+    const float reach =
+        is_greedy(&s->settings) ? 0 : NEGLIGIBLE_BITS / (LOG2_E / s->settings.temperature);
+    for (size_t i = 0; i < k; i++) {
+        s->heap[i] = -INFINITY;
+    }
+    float lowest = -FLT_MAX;
+    bool has_any = false;
+    for (size_t block = 0; block < s->n_blocks; block++) {
+        float copy[BLOCK];
+        const float *values = filter.candidates[block] ? load_block(s, block, copy) : NULL;
+        const uint64_t asked =
+            values ? filter.candidates[block] & find_at_least(values, lowest) : 0;
+        s->passed[block] = asked ? filter.test(filter.context, block, asked) : 0;
+        has_any = has_any || s->passed[block];
+        for (uint64_t bits = asked & s->passed[block]; bits; bits &= bits - 1) {
+            const float value = values[__builtin_ctzll(bits)];
+            if (value - reach > lowest) {
+                lowest = value - reach;
+            }
+            if (k > 0 && value > s->heap[0]) {
+                replace_smallest(s->heap, k, value);
+                lowest = s->heap[0] > lowest ? s->heap[0] : lowest;
+            }
+            if (k == 0 && reach > 0) {
+                break; /* such a floor spares too few to be worth a look at each */
+            }
+        }
+    }
+    return has_any;
+}
+
+junco_token jn_sampler_pick_among(jn_sampler *sampler, const float *logits, jn_filter filter)
+{
+    sampler->logits = logits;
+    sampler->is_filtered = false;
+    if (apply_filter(sampler, filter)) {
+        sampler->is_filtered = true;
+        return pick(sampler);
+    }
+    for (size_t block = 0; block < sampler->n_blocks; block++) {
+        const uint64_t passed = filter.test(filter.context, block, filter.candidates[block]);
+        if (passed) {
+            return (junco_token)(block * BLOCK) + __builtin_ctzll(passed);
+        }
+    }
+    return -1;
 }

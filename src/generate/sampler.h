@@ -27,6 +27,17 @@ void jn_sampler_destroy(jn_sampler *sampler);
  * nothing. */
 junco_token jn_sampler_pick(jn_sampler *sampler, const float *logits);
 
+/* Block b has tokens 64 b to 64 b + 63, as bits from the lowest. */
+typedef struct jn_filter {
+    const uint64_t *candidates; /* of each block: no other token passes, and none is past n_vocab */
+    uint64_t (*test)(void *context, size_t block, uint64_t asked); /* gives those that pass */
+    void *context;
+} jn_filter;
+
+/* The token that jn_sampler_pick() would give if only those that pass the filter existed, or -1 if
+ * none does. It tests few candidates besides those that could be chosen. */
+junco_token jn_sampler_pick_among(jn_sampler *sampler, const float *logits, jn_filter filter);
+
 /* Counts `token` towards the penalties. */
 void jn_sampler_accept(jn_sampler *sampler, junco_token token);
 

@@ -7,16 +7,23 @@
 
 #include <stdlib.h>
 
-enum { MAX_VOCAB = 1 << 22 };
+enum {
+    MAX_VOCAB = 1 << 22,
+    MTP_WINDOW = 1024, /* which keeps the block's cache and its cost from growing */
+};
 
 typedef struct family {
     const char *architecture;
     void (*load_layers)(jn_loader *loader);
+    void (*load_mtp)(jn_loader *loader); /* may be NULL */
 } family;
 
 static const family FAMILIES[] = {
-    {"qwen35", jn_load_qwen35}, {"gemma4", jn_load_gemma4}, {"llama", jn_load_llama},
-    {"qwen2", jn_load_llama},   {"qwen3", jn_load_llama},
+    {"qwen35", jn_load_qwen35, jn_load_qwen35_mtp},
+    {"gemma4", jn_load_gemma4, NULL},
+    {"llama", jn_load_llama, NULL},
+    {"qwen2", jn_load_llama, NULL},
+    {"qwen3", jn_load_llama, NULL},
 };
 
 static junco_status find_family(const jn_gguf *gguf, const family **out, junco_error *error)
@@ -85,6 +92,37 @@ static junco_status check_all_bound(jn_loader *loader)
     return loader->status;
 }
 
+/* The model runs without a block that junco cannot load. */
+static void load_mtp(const jn_loader *owner, const family *f)
+{
+    jn_model *model = owner->model;
+    jn_loader loader;
+    if (jn_load_begin(&loader, model->gguf, NULL) != JUNCO_OK) {
+        return;
+    }
+    jn_model *mtp = loader.model;
+    mtp->info = (jn_model_info){.architecture = f->architecture,
+                                .n_vocab = model->info.n_vocab,
+                                .n_layers = 1,
+                                .d_model = model->info.d_model};
+    mtp->embedding = model->embedding;
+    mtp->embedding_gain = model->embedding_gain;
+    mtp->head = model->head;
+    mtp->longest_row = mtp->widths[JN_BUFFER_STREAM] = model->info.d_model;
+    mtp->widths[JN_BUFFER_INPUT] = 2 * model->info.d_model;
+    mtp->attention[JN_SLIDING] = model->attention[JN_FULL];
+    mtp->attention[JN_SLIDING].n_caches = 0;
+    mtp->attention[JN_SLIDING].shape.window = MTP_WINDOW;
+    mtp->layers = jn_load_memory(&loader, 1, sizeof *mtp->layers);
+    loader.epsilon = owner->epsilon;
+    loader.layer = (int)model->info.n_layers;
+    f->load_mtp(&loader);
+    if (jn_load_end(&loader, loader.status, &model->mtp) == JUNCO_OK) {
+        model->longest_row =
+            jn_max(model->longest_row, model->mtp->longest_row); /* they share scratch */
+    }
+}
+
 static junco_status load(jn_loader *loader)
 {
     jn_model *model = loader->model;
@@ -113,7 +151,11 @@ static junco_status load(jn_loader *loader)
     model->n_caching_layers = info->n_layers;
     f->load_layers(loader);
     info->forgets = model->state_floats > 0 || model->attention[JN_SLIDING].n_caches > 0;
-    return check_all_bound(loader);
+    JN_TRY(check_all_bound(loader));
+    if (f->load_mtp && info->n_layers < n_blocks) {
+        load_mtp(loader, f);
+    }
+    return JUNCO_OK;
 }
 
 junco_status jn_model_load(jn_model **out, const jn_gguf *gguf, junco_error *error)
@@ -126,9 +168,11 @@ junco_status jn_model_load(jn_model **out, const jn_gguf *gguf, junco_error *err
 
 void jn_model_destroy(jn_model *model)
 {
-    if (model) {
+    while (model) {
+        jn_model *mtp = model->mtp;
         jn_arena_free(&model->arena);
         free(model);
+        model = mtp;
     }
 }
 

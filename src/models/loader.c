@@ -255,7 +255,7 @@ jn_part jn_load_part(jn_loader *loader, void (*run)(jn_ops *, const void *, jn_s
         return (jn_part){0};
     }
     memcpy(matrices, loader->used, n * sizeof *matrices);
-    return (jn_part){run, weights, matrices, n, state, loader->first_state - state};
+    return (jn_part){run, weights, matrices, n, state, loader->first_state - state, NULL};
 }
 
 jn_weight jn_load_matrix(jn_loader *loader, const char *name, size_t n_columns, size_t n_rows)

@@ -18,17 +18,24 @@ typedef struct mlp {
     jn_branch branch;
 } mlp;
 
+static jn_projection projection_of(const jn_branch *b)
+{
+    return b->norm.weights
+               ? (jn_projection){.weight = &b->weight, .out = b->result}
+               : (jn_projection){.weight = &b->weight, .out = JN_STREAM, .combine = JN_ADD};
+}
+
+static void end_branch(jn_ops *ops, const jn_branch *b)
+{
+    if (b->norm.weights) {
+        jn_add_normed(ops, JN_STREAM, b->result, b->norm, b->stream_gain);
+    }
+}
+
 void jn_run_branch(jn_ops *ops, const jn_branch *branch)
 {
-    const jn_branch *b = branch;
-    if (b->norm.weights) {
-        jn_project_one(ops, b->x, JN_NO_NORM,
-                       (jn_projection){.weight = &b->weight, .out = b->result});
-        jn_add_normed(ops, JN_STREAM, b->result, b->norm, b->stream_gain);
-    } else {
-        jn_project_one(ops, b->x, JN_NO_NORM,
-                       (jn_projection){.weight = &b->weight, .out = JN_STREAM, .combine = JN_ADD});
-    }
+    jn_project_one(ops, branch->x, JN_NO_NORM, projection_of(branch));
+    end_branch(ops, branch);
 }
 
 static void run_attention(jn_ops *ops, const void *weights, jn_stage stage)
@@ -54,10 +61,11 @@ static void run_mlp(jn_ops *ops, const void *weights, jn_stage stage)
     const mlp *m = weights;
     const bool is_gated = m->gate.tensor != NULL;
     (void)stage;
-    jn_project_one(ops, JN_STREAM, m->norm,
-                   (jn_projection){is_gated ? &m->gate : &m->up, m->branch.x, JN_REPLACE, m->curve,
-                                   is_gated ? &m->up : NULL});
-    jn_run_branch(ops, &m->branch);
+    jn_feed_forward(ops, m->norm,
+                    (jn_projection){is_gated ? &m->gate : &m->up, m->branch.x, JN_REPLACE, m->curve,
+                                    is_gated ? &m->up : NULL},
+                    projection_of(&m->branch));
+    end_branch(ops, &m->branch);
 }
 
 jn_branch jn_load_branch(jn_loader *loader, const char *name, jn_activation x, jn_norm norm)

@@ -57,6 +57,7 @@ void jn_run_branch(jn_ops *ops, const jn_branch *branch);
 /* Each fills the model's layers, and an encoder's ends. */
 void jn_load_llama(jn_loader *loader);
 void jn_load_qwen35(jn_loader *loader);
+void jn_load_qwen35_mtp(jn_loader *loader); /* of a model that is that block alone */
 void jn_load_gemma4(jn_loader *loader);
 void jn_load_gemma4_vision(jn_loader *loader, size_t n_results);
 void jn_load_gemma4_audio(jn_loader *loader, size_t n_results);

@@ -63,7 +63,9 @@ static jn_part load_delta_net(jn_loader *loader)
         jn_load_branch(loader, "ssm_out.weight",
                        jn_load_columns(loader, JN_BUFFER_MIXED, &(size_t){0}, width), JN_NO_NORM);
     d->state = jn_load_state(loader, jn_delta_state_floats(&model->delta));
-    return jn_load_part(loader, run_delta_net, d);
+    jn_part part = jn_load_part(loader, run_delta_net, d);
+    part.rule = &d->rule;
+    return part;
 }
 
 static void load_delta_shape(jn_loader *loader)
@@ -92,6 +94,40 @@ static void load_delta_shape(jn_loader *loader)
     jn_load_check(
         loader, is_reordered || s->n_value_heads == s->n_key_heads, JUNCO_ERR_UNSUPPORTED,
         "the file keeps its value heads in the checkpoint's order (ssm.v_head_reordered)");
+}
+
+typedef struct joiner {
+    jn_norm token_norm, state_norm; /* [d_model] */
+    jn_weight weight;               /* [d_model, 2 * d_model] */
+} joiner;
+
+static void run_joiner(jn_ops *ops, const void *weights, jn_stage stage)
+{
+    const joiner *j = weights;
+    const size_t d_model = j->weight.n_rows;
+    (void)stage;
+    jn_norm_in_place(ops, (jn_activation){JN_BUFFER_INPUT, 0, d_model}, j->token_norm);
+    jn_norm_in_place(ops, (jn_activation){JN_BUFFER_INPUT, d_model, d_model}, j->state_norm);
+    jn_project_one(ops, JN_INPUT, JN_NO_NORM,
+                   (jn_projection){.weight = &j->weight, .out = JN_STREAM});
+}
+
+void jn_load_qwen35_mtp(jn_loader *loader)
+{
+    jn_model *model = loader->model;
+    const size_t d_model = model->info.d_model;
+    joiner *j = jn_load_memory(loader, 1, sizeof *j);
+    if (!j) {
+        return;
+    }
+    j->token_norm = jn_load_norm(loader, "nextn.enorm.weight", JN_REQUIRED, d_model);
+    j->state_norm = jn_load_norm(loader, "nextn.hnorm.weight", JN_REQUIRED, d_model);
+    j->weight = jn_load_matrix(loader, "nextn.eh_proj.weight", 2 * d_model, d_model);
+    model->joiner = jn_load_part(loader, run_joiner, j);
+    model->layers->mixer = jn_load_attention(
+        loader, (jn_attention_plan){.head_norms = JN_REQUIRED, .reach = JN_SLIDING});
+    model->layers->mlp = jn_load_mlp(loader, jn_gated_mlp(loader, "post_attention_norm.weight"));
+    model->head_norm = jn_load_norm(loader, "nextn.shared_head_norm.weight", JN_REQUIRED, d_model);
 }
 
 void jn_load_qwen35(jn_loader *loader)

@@ -49,6 +49,18 @@ static junco_status fail_system(const jn_file *file, const char *verb, junco_err
                    code);
 }
 
+junco_status jn_file_fail_to_write(const char *path, int code, junco_error *error)
+{
+    const char *why = code == ENOSPC || code == EDQUOT    ? "the storage is full; free some"
+                      : code == ENOENT || code == ENOTDIR ? "there is no such folder; make it first"
+                      : code == EACCES || code == EPERM || code == EROFS
+                          ? "permission denied; check that its folder can be written"
+                      : code == ENOMEM ? "memory ran out; free some"
+                                       : explain(code);
+    return jn_fail(error, code == ENOMEM ? JUNCO_ERR_MEMORY : JUNCO_ERR_IO,
+                   "cannot write '%.200s': %s (errno %d)", path, why, code);
+}
+
 static junco_status check_regular(const jn_file *file, const struct stat *info, junco_error *error)
 {
     if (S_ISREG(info->st_mode)) {

@@ -29,6 +29,9 @@ bool jn_file_reopen_direct(jn_file *direct, const jn_file *file);
 
 void jn_file_close(jn_file *file);
 
+/* Describes `code`, the errno of a failure to write `path`. */
+junco_status jn_file_fail_to_write(const char *path, int code, junco_error *error);
+
 /* Reads exactly `size` bytes. Safe from any thread. */
 junco_status jn_file_read(const jn_file *file, uint64_t offset, size_t size, void *out,
                           junco_error *error);

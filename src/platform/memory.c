@@ -2,6 +2,7 @@
 
 #include "base/error.h"
 
+#include <errno.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -38,13 +39,15 @@ bool jn_pages_reserve(jn_pages *pages, size_t count, size_t item_size)
     }
 #endif
     jn_pages_free(pages);
-    *pages = (jn_pages){data, size};
+    *pages = (jn_pages){data, size, NULL};
     return true;
 }
 
 void jn_pages_free(jn_pages *pages)
 {
-    if (pages->data) {
+    if (pages->lender) {
+        pages->lender->take_back(pages->lender);
+    } else if (pages->data) {
 #ifdef PAGES_FROM_HEAP
         free(pages->data);
 #else
@@ -68,7 +71,7 @@ void jn_memory_trim(void)
 {
 #if defined(__GLIBC__)
     (void)malloc_trim(0);
-#elif defined(M_PURGE)
+#elif defined(__ANDROID__) && __ANDROID_API__ >= 28 /* Termux compiles for 24 */
     (void)mallopt(M_PURGE, 0);
 #endif
 }
@@ -90,12 +93,15 @@ junco_status jn_memory_read(junco_memory_usage *usage, junco_error *error)
                        "cannot open /proc/self/status; memory figures need /proc to be mounted");
     }
     char line[128];
-    while (fgets(line, sizeof line, file)) {
+    for (errno = 0; fgets(line, sizeof line, file); errno = 0) {
         add_field(line, "VmRSS:", &usage->rss_bytes);
         add_field(line, "VmHWM:", &usage->peak_rss_bytes);
         add_field(line, "RssAnon:", &usage->anon_bytes);
         add_field(line, "RssShmem:", &usage->anon_bytes);
     }
+    const int code = errno;
     (void)fclose(file);
-    return JUNCO_OK;
+    return code == 0 ? JUNCO_OK
+                     : jn_fail(error, JUNCO_ERR_IO,
+                               "cannot read /proc/self/status (errno %d); try again", code);
 }

@@ -8,7 +8,14 @@
 typedef struct jn_pages {
     void *data;
     size_t size_bytes;
+    struct jn_lender *lender; /* NULL unless a device or the system has shared them */
 } jn_pages;
+
+/* The start of whatever stands behind one block of shared pages. */
+typedef struct jn_lender {
+    void (*take_back)(struct jn_lender *lender);
+    void *hardware_buffer; /* the AHardwareBuffer that they are, or NULL */
+} jn_lender;
 
 /* Replaces what `pages` holds, unless it is large enough already or memory runs out (false). */
 bool jn_pages_reserve(jn_pages *pages, size_t count, size_t item_size);

@@ -5,6 +5,7 @@
 #include "backends/cpu/cpu.h"
 #include "runtime/layout.h"
 #include "runtime/memory.h"
+#include "runtime/route.h"
 #include "runtime/runtime.h"
 
 enum { JN_LOGIT_ROWS = 32 }; /* the most that are held at once */
@@ -18,17 +19,34 @@ struct jn_ops {
     size_t n_span;
     size_t first;        /* the chunk is the span's tokens from this one */
     size_t end;          /* up to this one */
+    size_t row;          /* where they start in the buffers of a layer */
     const jn_unit *unit; /* whose streamed matrices are in `slot`, if that is not NULL */
     const uint8_t *slot;
+    size_t layer;
+    jn_place place; /* of the operations, apart from the attention among JN_PROJECTIONS */
+    jn_route route;
+    jn_journal journal; /* whose rows are `journal_rows` for each recurrent layer in turn */
+    size_t journal_rows;
+    bool needs_cpu;      /* for every operation, wherever the placement has it */
+    bool is_drafting;    /* with an MTP block, so its tokens are not the model's */
+    double work_seconds; /* of its turns so far, without any wait or rest */
+    jn_profile *profile; /* may be NULL */
+    jn_tasks *listing;   /* if it is not NULL, it gets the products, and nothing runs */
 };
 
 /* The chunk's rows. */
 jn_rows jn_rows_of(const jn_ops *ops, jn_activation activation);
 
+/* The journal of the layer whose recurrent state is at that offset. */
+jn_journal jn_journal_of(const jn_ops *ops, size_t state);
+
 size_t jn_row_bytes(const jn_weight *weight);
 
 /* The part that is a layout's unit of that number, which is not of the head. */
 const jn_part *jn_part_of_unit(const jn_model *model, size_t unit);
+
+jn_place jn_place_of_unit(size_t unit);
+size_t jn_part_bytes(const jn_part *part); /* of its matrices */
 
 /* Each runs every stage, unless there is no such part. */
 void jn_run_mixer(jn_ops *ops, const jn_part *part);

@@ -6,6 +6,7 @@
 #include "runtime/budget.h"
 #include "runtime/chunk.h"
 #include "runtime/pacer.h"
+#include "runtime/placer.h"
 #include "runtime/sequence.h"
 
 struct jn_runtime {
@@ -13,10 +14,12 @@ struct jn_runtime {
     jn_cpu cpu;
     uint64_t cpu_claim;
     jn_budget budget;
+    jn_placer placer;
     double began; /* the turn's work */
 
     uint64_t fixed_bytes; /* what is claimed whatever runs */
     jn_pacer *pacer;
+    jn_profile *profile;
     _Atomic double first_layer_time;
     jn_lock *lock;
     /* Tickets, since a mutex alone would let a long prompt keep another conversation waiting. */
@@ -24,11 +27,31 @@ struct jn_runtime {
     uint64_t n_served;
 };
 
-/* Takes any rest that is owed, and waits for a turn, which callers get in the order that they
- * asked. It then makes room for the chunk's operations, or fails and gives up the turn. */
+/* Callers get turns in the order that they asked. The second gives its `status` back. */
+void jn_take_turn(jn_runtime *runtime);
+junco_status jn_end_turn(jn_runtime *runtime, junco_status status);
+
+/* Takes any rest that is owed, and waits for a turn. It then routes and makes room for
+ * the chunk's operations, or fails and gives up the turn. */
 junco_status jn_runtime_begin(jn_runtime *runtime, jn_ops *ops, const atomic_bool *cancel,
                               junco_error *error);
-void jn_runtime_end(jn_runtime *runtime, bool was_token);
+
+/* Waits for the turn's work, and gives the turn up. It fails if a device has. */
+junco_status jn_runtime_end(jn_runtime *runtime, jn_ops *ops, junco_error *error);
+
+/* Tries devices for those of a model's `places` that have none yet, and gives the one that must
+ * share its memory. */
+junco_status jn_runtime_settle(jn_runtime *runtime, const jn_model *model, jn_places places,
+                               jn_device_id *sharer, junco_error *error);
+
+/* Whether the CPU has all of decode, for a sequence whose memory that device sees. */
+bool jn_runtime_decodes_on_cpu(jn_runtime *runtime, jn_device_id sharer);
+
+/* Lets the weights have at once what has been yielded. */
+void jn_runtime_rebalance(jn_runtime *runtime);
+
+/* Whether work is to wait for graphs that are being prepared. If so, it has slept a little. */
+bool jn_runtime_awaits(const jn_runtime *runtime);
 
 /* The most that encoding so many patches takes, or with 0, any audio. */
 jn_run_needs jn_encoding_needs(size_t n_patches);
@@ -39,7 +62,12 @@ jn_run_bytes jn_sequence_bytes(const jn_model *model, const jn_sequence_options 
                                size_t n_snapshots);
 size_t jn_chunk_tokens(const jn_sequence_options *options);
 
-/* Adds to the CPU's buffers what the model needs for such a chunk, without touching them. */
-bool jn_reserve_operations(jn_cpu *cpu, const jn_model *model, size_t n_chunk, size_t n_positions);
+/* Those of a chunk, without the model's shapes. */
+jn_demands jn_demands_of(const jn_ops *ops);
+
+/* Takes a device's scratch for such demands of the model, and for its mixers if it `attends`. The
+ * CPU does not touch it. */
+junco_status jn_reserve_operations(jn_device *device, const jn_model *model, jn_demands demands,
+                                   bool attends, junco_error *error);
 
 #endif

@@ -63,11 +63,26 @@ double jn_duty_rest_seconds(const jn_duty *duty, double now)
     return owed < MIN_REST_SECONDS ? 0 : owed;
 }
 
+static double blend(double average, double seconds)
+{
+    return average > 0 ? 0.9 * average + 0.1 * seconds : seconds;
+}
+
+double jn_duty_as_token(jn_duty *duty, double seconds, size_t n_drafts)
+{
+    if (n_drafts == 0 || seconds <= 0 || duty->token_seconds <= 0) {
+        return seconds;
+    }
+    double *usual = &duty->drafted_seconds[n_drafts - 1];
+    const double ratio = *usual > 0 ? seconds / *usual : 1;
+    *usual = blend(*usual, seconds);
+    return duty->token_seconds * ratio;
+}
+
 /* At full duty the target is shorter than tokens have been, which keeps the clocks up. As the duty
  * falls the target takes in the rest too, since slower clocks do the same work for less heat. */
 double jn_duty_token_target(jn_duty *duty, double seconds)
 {
-    duty->token_seconds =
-        duty->token_seconds > 0 ? 0.9 * duty->token_seconds + 0.1 * seconds : seconds;
+    duty->token_seconds = blend(duty->token_seconds, seconds);
     return 0.8 * duty->token_seconds / jn_duty_share(duty);
 }

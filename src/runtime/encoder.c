@@ -35,7 +35,7 @@ static junco_status for_each_chunk(run *r, void (*step)(run *), junco_error *err
         r->ops.end = jn_min(r->ops.first + r->n_chunk, r->ops.n_span);
         JN_TRY(jn_runtime_begin(r->encoding->runtime, &r->ops, r->encoding->cancel, error));
         step(r);
-        jn_runtime_end(r->encoding->runtime, false);
+        JN_TRY(jn_runtime_end(r->encoding->runtime, &r->ops, error));
     }
     r->ops.first = 0;
     return JUNCO_OK;
@@ -57,6 +57,7 @@ static void leave(run *r)
     const jn_encoder_ends *ends = &r->ops.model->encoder;
     const jn_rows results = jn_rows_of(&r->ops, ends->results);
     jn_run_part(&r->ops, &ends->exit);
+    (void)jn_route_check(&r->ops.route, results.data, ends->results.width);
     for (size_t t = r->ops.first; t < r->ops.end; t++) {
         memcpy(r->encoding->results + (r->ops.n_before + t) * ends->results.width,
                jn_row(results, t - r->ops.first), ends->results.width * sizeof(float));
@@ -101,6 +102,7 @@ static junco_status run_patches(run *r, size_t n_columns, size_t n_rows, junco_e
     jn_set_places(&r->ops, n_columns);
     JN_TRY(for_each_chunk(r, enter, error));
     for (r->layer = model->layers; r->layer < model->layers + model->info.n_layers; r->layer++) {
+        r->ops.layer = (size_t)(r->layer - model->layers);
         JN_TRY(for_each_chunk(r, fill_cache, error));
         JN_TRY(for_each_chunk(r, run_layer, error));
     }
@@ -108,21 +110,16 @@ static junco_status run_patches(run *r, size_t n_columns, size_t n_rows, junco_e
     return for_each_chunk(r, leave, error);
 }
 
-junco_status jn_encode_image(const jn_encoding *encoding, size_t n_columns, size_t n_rows,
-                             junco_error *error)
+static junco_status try_image(const jn_encoding *encoding, size_t n_columns, size_t n_rows,
+                              junco_error *error)
 {
     const jn_model *model = encoding->model;
     const size_t n_patches = n_columns * n_rows;
-    if (jn_max(n_columns, n_rows) > model->embedding.n_rows / 2) {
-        return jn_fail(error, JUNCO_ERR_LIMIT,
-                       "the image would be %zu patches long, and the encoder takes %zu; crop it or "
-                       "give it fewer tokens",
-                       jn_max(n_columns, n_rows), model->embedding.n_rows / 2);
-    }
     jn_run_memory memory = {.runtime = encoding->runtime, .kv_type = JUNCO_KV_F32};
     run r = {.encoding = encoding,
-             .ops = {.model = model, .memory = &memory, .n_span = n_patches},
+             .ops = {.model = model, .memory = &memory, .n_span = n_patches, .place = JN_VISION},
              .n_chunk = chunk_for(n_patches)};
+    JN_TRY(jn_runtime_settle(encoding->runtime, model, 1U << JN_VISION, &memory.sharer, error));
     junco_status status =
         jn_run_memory_reserve(&memory, model, jn_encoding_needs(n_patches), error);
     status = status == JUNCO_OK ? run_patches(&r, n_columns, n_rows, error) : status;
@@ -130,10 +127,30 @@ junco_status jn_encode_image(const jn_encoding *encoding, size_t n_columns, size
     return status;
 }
 
+junco_status jn_encode_image(const jn_encoding *encoding, size_t n_columns, size_t n_rows,
+                             junco_error *error)
+{
+    const jn_model *model = encoding->model;
+    if (jn_max(n_columns, n_rows) > model->embedding.n_rows / 2) {
+        return jn_fail(error, JUNCO_ERR_LIMIT,
+                       "the image would be %zu patches long, and the encoder takes %zu; crop it or "
+                       "give it fewer tokens",
+                       jn_max(n_columns, n_rows), model->embedding.n_rows / 2);
+    }
+    junco_status status = JUNCO_OK;
+    do {
+        status = try_image(encoding, n_columns, n_rows, error);
+    } while (status == JUNCO_ERR_PLACEMENT && jn_runtime_hands_over(encoding->runtime));
+    return status;
+}
+
 static void run_all(run *r)
 {
+    r->ops.layer = 0;
+    r->ops.route.n_counted[JN_AUDIO] = 0;
     enter(r);
     for (size_t i = 0; i < r->ops.model->info.n_layers; i++) {
+        r->ops.layer = i;
         jn_run_layer(&r->ops, &r->ops.model->layers[i]);
     }
     leave(r);
@@ -144,8 +161,10 @@ junco_status jn_encode_audio(const jn_encoding *encoding, jn_progress *progress,
 {
     jn_run_memory memory = {.runtime = encoding->runtime, .states = progress->states};
     run r = {.encoding = encoding,
-             .ops = {.model = encoding->model, .memory = &memory},
+             .ops = {.model = encoding->model, .memory = &memory, .place = JN_AUDIO},
              .n_chunk = chunk_for(n_tokens - progress->n_tokens)};
+    JN_TRY(jn_runtime_settle(encoding->runtime, encoding->model, 1U << JN_AUDIO, &memory.sharer,
+                             error));
     junco_status status = jn_run_memory_reserve(&memory, encoding->model,
                                                 (jn_run_needs){r.n_chunk, r.n_chunk, 0, 0}, error);
     while (status == JUNCO_OK && progress->n_tokens < n_tokens) {

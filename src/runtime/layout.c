@@ -26,22 +26,13 @@ static bool add_unit(jn_layout *layout, const jn_weight *matrices, size_t n_matr
     return unit->extents != NULL;
 }
 
-static size_t count_bytes(const jn_part *part)
-{
-    size_t bytes = 0;
-    for (size_t i = 0; i < part->n_matrices; i++) {
-        bytes += part->matrices[i].n_rows * jn_row_bytes(&part->matrices[i]);
-    }
-    return bytes;
-}
-
 /* The head's slices are no larger than the largest MLP, so that they need no larger slots. */
 static bool add_units(jn_layout *layout, const jn_model *model)
 {
     const bool has_file = jn_gguf_file(model->gguf, 0) != NULL;
     size_t largest = 0;
     for (size_t i = 0; i < model->info.n_layers; i++) {
-        largest = jn_max(largest, count_bytes(&model->layers[i].mlp));
+        largest = jn_max(largest, jn_part_bytes(&model->layers[i].mlp));
     }
     const size_t slice_rows =
         jn_max(1, largest / jn_row_bytes(&model->head) / JN_PANEL_ROWS) * JN_PANEL_ROWS;
@@ -134,6 +125,11 @@ bool jn_layout_init(jn_layout *layout, const jn_model *model)
 void jn_layout_free(jn_layout *layout)
 {
     jn_arena_free(&layout->arena);
+}
+
+const jn_split *jn_layout_with_head(const jn_layout *layout)
+{
+    return &layout->splits[jn_max(layout->leanest, layout->n_units - layout->first_head_unit)];
 }
 
 const jn_split *jn_layout_fit(const jn_layout *layout, uint64_t room)

@@ -58,6 +58,9 @@ static inline uint64_t jn_split_bytes(const jn_split *split)
     return split->resident_bytes + (uint64_t)JN_N_SLOTS * split->slot_bytes;
 }
 
+/* The leanest split that keeps the head. */
+const jn_split *jn_layout_with_head(const jn_layout *layout);
+
 /* The split that keeps most within `room`, or the leanest if none fits. */
 const jn_split *jn_layout_fit(const jn_layout *layout, uint64_t room);
 

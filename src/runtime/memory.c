@@ -6,22 +6,39 @@
 
 #include <stdlib.h>
 
-bool jn_segments_reserve(jn_segments *segments, size_t count, size_t size_bytes)
+static junco_status reserve(const jn_run_memory *owner, jn_pages *pages, uint64_t size,
+                            junco_error *error)
+{
+    if (size <= pages->size_bytes) {
+        return JUNCO_OK;
+    }
+    const bool is_possible = size <= SIZE_MAX / 2;
+    if (is_possible && owner && owner->device) {
+        return owner->device->table->share(owner->device, (size_t)size, pages, error);
+    }
+    if (is_possible && owner && owner->sharer != JN_ON_CPU) {
+        return jn_runtime_share(owner->runtime, owner->sharer, (size_t)size, pages, error);
+    }
+    return is_possible && jn_pages_reserve(pages, (size_t)size, 1)
+               ? JUNCO_OK
+               : jn_fail_memory(error, "the model's caches and activations");
+}
+
+junco_status jn_segments_reserve(jn_segments *segments, size_t count, size_t size_bytes,
+                                 const jn_run_memory *owner, junco_error *error)
 {
     while (segments->count < count) {
         jn_pages *items =
             jn_grow(segments->items, &segments->capacity, segments->count + 1, sizeof *items);
         if (!items) {
-            return false;
+            return jn_fail_memory(error, "the model's caches");
         }
         segments->items = items;
         items[segments->count] = (jn_pages){0};
-        if (!jn_pages_reserve(&items[segments->count], size_bytes, 1)) {
-            return false;
-        }
+        JN_TRY(reserve(owner, &items[segments->count], size_bytes, error));
         segments->count++;
     }
-    return true;
+    return JUNCO_OK;
 }
 
 void jn_segments_trim(jn_segments *segments, size_t count)
@@ -35,6 +52,7 @@ void jn_segments_free(jn_segments *segments)
 {
     jn_segments_trim(segments, 0);
     free(segments->items);
+    *segments = (jn_segments){0};
 }
 
 enum { N_ACTIVATIONS = JN_N_BUFFERS + JN_N_REACHES + 2, N_SCRATCH = N_ACTIVATIONS + 1 };
@@ -91,40 +109,40 @@ jn_run_bytes jn_run_memory_bytes(const jn_run_memory *memory, const jn_model *mo
     return bytes;
 }
 
-static bool reserve_states(jn_run_memory *m, const jn_model *model)
+static junco_status reserve_states(jn_run_memory *m, const jn_model *model, junco_error *error)
 {
     if (m->states.data || model->state_floats == 0) {
-        return true;
+        return JUNCO_OK;
     }
-    if (!jn_pages_reserve(&m->states, model->state_floats, sizeof(float))) {
-        return false;
-    }
+    JN_TRY(reserve(m, &m->states, (uint64_t)model->state_floats * sizeof(float), error));
     jn_pages_expect_dense(&m->states);
     /* Reading first would map the kernel's shared page of zeros, and fault again at the write. */
-    for (size_t at = 0; at < m->states.size_bytes; at += 4096) {
+    for (size_t at = 0; m->states.data && at < m->states.size_bytes; at += 4096) {
         ((volatile uint8_t *)m->states.data)[at] = 0;
     }
-    return true;
+    return JUNCO_OK;
 }
 
 junco_status jn_run_memory_reserve(jn_run_memory *memory, const jn_model *model, jn_run_needs needs,
                                    junco_error *error)
 {
-    JN_TRY(jn_runtime_claim(memory->runtime, &memory->claimed_bytes,
-                            jn_sum(jn_run_memory_bytes(memory, model, needs)), error));
-    const sizes s = sizes_for(memory, model, needs);
-    bool ok = reserve_states(memory, model);
-    for (size_t i = 0; ok && i < N_SCRATCH; i++) {
-        ok = s.scratch[i] <= SIZE_MAX / 2 &&
-             jn_pages_reserve(scratch_at(memory, i), (size_t)s.scratch[i], 1);
+    if (memory->runtime) {
+        JN_TRY(jn_runtime_claim(memory->runtime, &memory->claimed_bytes,
+                                jn_sum(jn_run_memory_bytes(memory, model, needs)), error));
     }
-    for (size_t i = 0; ok && i < JN_N_REACHES; i++) {
-        ok = jn_segments_reserve(&memory->segments[i], s.n_segments[i], s.segment_bytes[i]);
+    const sizes s = sizes_for(memory, model, needs);
+    JN_TRY(reserve_states(memory, model, error));
+    for (size_t i = 0; i < N_SCRATCH; i++) {
+        JN_TRY(reserve(memory, scratch_at(memory, i), s.scratch[i], error));
+    }
+    for (size_t i = 0; i < JN_N_REACHES; i++) {
+        JN_TRY(jn_segments_reserve(&memory->segments[i], s.n_segments[i], s.segment_bytes[i],
+                                   memory, error));
     }
     for (size_t i = 0; i < JN_N_BUFFERS; i++) {
         memory->strides[i] = jn_padded_stride(model->widths[i]);
     }
-    return ok ? JUNCO_OK : jn_fail_memory(error, "the model's caches and activations");
+    return JUNCO_OK;
 }
 
 void jn_run_memory_shed(jn_run_memory *memory, const jn_model *model)

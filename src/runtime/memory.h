@@ -2,7 +2,7 @@
 #ifndef JN_RUNTIME_MEMORY_H
 #define JN_RUNTIME_MEMORY_H
 
-#include "platform/memory.h"
+#include "backends/device.h"
 #include "runtime/model.h"
 #include "runtime/runtime.h"
 
@@ -13,9 +13,11 @@ typedef struct jn_segments {
     size_t capacity;
 } jn_segments;
 
-/* Start from a zeroed struct with the first three fields set. */
+/* Start from a zeroed struct with the fields up to n_ring_segments set. */
 typedef struct jn_run_memory {
     jn_runtime *runtime; /* whose budget it claims from */
+    jn_device_id sharer; /* the device that sees it too */
+    jn_device *device; /* in place of those two, for one who has the turn and has made the claim */
     junco_kv_type kv_type;
     size_t n_ring_segments;         /* the most that the sliding caches take */
     jn_pages buffers[JN_N_BUFFERS]; /* [n_tokens, strides[i]] */
@@ -59,8 +61,9 @@ junco_status jn_run_memory_reserve(jn_run_memory *memory, const jn_model *model,
 void jn_run_memory_shed(jn_run_memory *memory, const jn_model *model);
 void jn_run_memory_free(jn_run_memory *memory);
 
-/* Adds segments of that size until there are `count`. */
-bool jn_segments_reserve(jn_segments *segments, size_t count, size_t size_bytes);
+/* Adds segments of that size until there are `count`, which are shared as `owner` is, if any. */
+junco_status jn_segments_reserve(jn_segments *segments, size_t count, size_t size_bytes,
+                                 const jn_run_memory *owner, junco_error *error);
 
 /* Releases those past `count`. */
 void jn_segments_trim(jn_segments *segments, size_t count);

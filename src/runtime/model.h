@@ -23,7 +23,8 @@ typedef struct jn_part {
     const void *weights;
     const jn_weight *matrices; /* all that a part of a layer uses, for streaming */
     size_t n_matrices;
-    size_t state, state_floats; /* its share of the recurrent state */
+    size_t state, state_floats;   /* its share of the recurrent state */
+    const jn_delta_weights *rule; /* with which a journal changes that, in a text model */
 } jn_part;
 
 typedef struct jn_layer {
@@ -65,6 +66,12 @@ struct jn_model {
     jn_weight head; /* [n_vocab, d_model] */
     float logit_cap;
     jn_encoder_ends encoder;
+
+    /* Optional, and owned: the file's block for predicting a further token. It is a model of one
+     * layer, whose `joiner` makes the stream from JN_INPUT: a token's embedding, and then the state
+     * before that token, after the head's norm. */
+    jn_model *mtp;
+    jn_part joiner;
 
     size_t widths[JN_N_BUFFERS]; /* floats for each token */
     size_t longest_row;          /* of any matrix */

@@ -1,12 +1,10 @@
-/* Turns the handles that a model passes into addresses, and runs each operation on the CPU. */
+/* Turns the handles that a model passes into addresses, and gives each operation to its device. */
 #include "runtime/chunk.h"
-
-#include "formats/blocks.h"
 
 jn_rows jn_rows_of(const jn_ops *ops, jn_activation activation)
 {
     const size_t stride = ops->memory->strides[activation.buffer];
-    const size_t first = activation.buffer < JN_BUFFER_WIDE ? ops->first : 0;
+    const size_t first = activation.buffer < JN_BUFFER_WIDE ? ops->first : ops->row;
     float *data = ops->memory->buffers[activation.buffer].data;
     return (jn_rows){data + first * stride + activation.offset, stride};
 }
@@ -18,7 +16,7 @@ size_t jn_row_bytes(const jn_weight *weight)
 }
 
 /* The one place where a weight's bytes are found. */
-static jn_matrix acquire(const jn_ops *ops, const jn_weight *weight)
+static jn_matrix acquire(jn_ops *ops, const jn_weight *weight)
 {
     const size_t row_bytes = jn_row_bytes(weight);
     const size_t offset = weight->first_row * row_bytes;
@@ -29,13 +27,60 @@ static jn_matrix acquire(const jn_ops *ops, const jn_weight *weight)
             data = ops->slot + e->place + (offset - e->offset);
         }
     }
-    return (jn_matrix){.data = data,
-                       .type = (jn_type)weight->tensor->type,
-                       .n_rows = weight->n_rows,
-                       .n_columns = weight->n_columns,
-                       .row_bytes = row_bytes,
-                       .bias = weight->bias,
-                       .clips = weight->clips};
+    const jn_matrix matrix = {.data = data,
+                              .type = (jn_type)weight->tensor->type,
+                              .n_rows = weight->n_rows,
+                              .n_columns = weight->n_columns,
+                              .row_bytes = row_bytes,
+                              .bias = weight->bias,
+                              .clips = weight->clips};
+    jn_route_load(&ops->route, ops->model, weight->tensor, &matrix);
+    return matrix;
+}
+
+static jn_chunk chunk_of(const jn_ops *ops)
+{
+    return (jn_chunk){ops->first, ops->end, ops->row};
+}
+
+static bool is_offloaded(const jn_ops *ops)
+{
+    return jn_route_offloads(&ops->route, ops->place, ops->layer);
+}
+
+static void queue(jn_ops *ops, jn_job *job)
+{
+    job->chunk = chunk_of(ops);
+    jn_route_queue(&ops->route, ops->place, ops->layer, job);
+}
+
+/* An MLP's one projection names its gate, and where its result goes. */
+static void queue_graphs(jn_ops *ops, jn_activation x, jn_norm norm,
+                         const jn_projection *projections, size_t n_projections)
+{
+    jn_job job = {.x = jn_rows_of(ops, x), .norm = norm};
+    for (const jn_projection *p = projections; p < projections + n_projections; p++) {
+        size_t i = 0;
+        const jn_task *task = jn_tasks_find(ops->route.offloads[ops->place].tasks, p->weight, &i);
+        job.pieces = task->pieces;
+        job.n_pieces = task->n_pieces;
+        job.outlets[i] =
+            (jn_outlet){jn_rows_of(ops, p->out), p->weight->bias, p->curve, p->combine};
+    }
+    queue(ops, &job);
+}
+
+/* It must come before the operation's weights are acquired. NULL once a device has failed. */
+static jn_device *enter(jn_ops *ops, bool mixes)
+{
+    const jn_place place = mixes && ops->place == JN_PROJECTIONS ? JN_ATTENTION : ops->place;
+    return jn_route_enter(&ops->route, ops->model, place, ops->layer, chunk_of(ops));
+}
+
+/* For the profile, once the operation's device has been entered. */
+static double start_timing(const jn_ops *ops)
+{
+    return ops->route.ids[ops->route.place] == JN_ON_CPU ? jn_profile_now(ops->profile) : 0;
 }
 
 static size_t count_tokens(const jn_ops *ops)
@@ -48,11 +93,36 @@ static float *state_at(const jn_ops *ops, size_t offset)
     return (float *)ops->memory->states.data + offset;
 }
 
+jn_journal jn_journal_of(const jn_ops *ops, size_t state)
+{
+    const jn_delta_shape *shape = &ops->model->delta;
+    jn_journal journal = ops->journal;
+    if (journal.rows) {
+        journal.rows +=
+            state / jn_delta_state_floats(shape) * ops->journal_rows * jn_journal_floats(shape);
+    }
+    return journal;
+}
+
 const jn_part *jn_part_of_unit(const jn_model *model, size_t unit)
 {
     const jn_layer *layer = &model->layers[unit / JN_LAYER_UNITS];
     const jn_part *const parts[JN_LAYER_UNITS] = {&layer->mixer, &layer->mlp, &layer->tail};
     return parts[unit % JN_LAYER_UNITS];
+}
+
+jn_place jn_place_of_unit(size_t unit)
+{
+    return unit % JN_LAYER_UNITS == 1 ? JN_MLP : JN_PROJECTIONS;
+}
+
+size_t jn_part_bytes(const jn_part *part)
+{
+    size_t bytes = 0;
+    for (size_t i = 0; i < part->n_matrices; i++) {
+        bytes += part->matrices[i].n_rows * jn_row_bytes(&part->matrices[i]);
+    }
+    return bytes;
 }
 
 void jn_run_mixer(jn_ops *ops, const jn_part *part)
@@ -76,27 +146,33 @@ void jn_run_layer(jn_ops *ops, const jn_layer *layer)
     jn_run_part(ops, &layer->tail);
 }
 
-static jn_cpu_input input_of(const jn_ops *ops, jn_activation x, jn_norm norm)
+static jn_op_input input_of(const jn_ops *ops, jn_activation x, jn_norm norm)
 {
-    return (jn_cpu_input){jn_rows_of(ops, x), count_tokens(ops), norm, ops->model->may_round};
+    return (jn_op_input){jn_rows_of(ops, x), count_tokens(ops), norm, ops->model->may_round};
 }
 
 static void project_together(jn_ops *ops, jn_activation x, jn_norm norm,
                              const jn_projection *projections, size_t n_projections)
 {
+    jn_device *device = enter(ops, false);
     jn_matrix matrices[JN_MAX_PROJECTIONS][2];
-    jn_cpu_product products[JN_MAX_PROJECTIONS];
+    jn_op_product products[JN_MAX_PROJECTIONS];
     for (size_t i = 0; i < n_projections; i++) {
         const jn_projection *p = &projections[i];
         matrices[i][0] = acquire(ops, p->weight);
         matrices[i][1] = p->times ? acquire(ops, p->times) : (jn_matrix){0};
-        products[i] = (jn_cpu_product){.weights = &matrices[i][0],
-                                       .times = p->times ? &matrices[i][1] : NULL,
-                                       .curve = p->curve,
-                                       .combine = p->combine,
-                                       .out = jn_rows_of(ops, p->out)};
+        products[i] = (jn_op_product){.weights = &matrices[i][0],
+                                      .times = p->times ? &matrices[i][1] : NULL,
+                                      .curve = p->curve,
+                                      .combine = p->combine,
+                                      .out = jn_rows_of(ops, p->out)};
     }
-    jn_cpu_project(ops->cpu, input_of(ops, x, norm), products, n_projections);
+    if (ops->route.failure.status == JUNCO_OK) {
+        const double start = start_timing(ops);
+        device->table->project(device, input_of(ops, x, norm), products, n_projections);
+        jn_profile_add_products(ops->profile, start, ops->route.phase, projections, n_projections,
+                                count_tokens(ops));
+    }
 }
 
 static bool clip_alike(const jn_weight *a, const jn_weight *b)
@@ -112,6 +188,18 @@ static bool clip_alike(const jn_weight *a, const jn_weight *b)
 void jn_project(jn_ops *ops, jn_activation x, jn_norm norm, const jn_projection *projections,
                 size_t n_projections)
 {
+    if (ops->listing) {
+        jn_task task = {.n_weights = n_projections, .norm = norm};
+        for (size_t i = 0; i < n_projections; i++) {
+            task.weights[i] = projections[i].weight;
+        }
+        jn_tasks_add(ops->listing, task);
+        return;
+    }
+    if (is_offloaded(ops)) {
+        queue_graphs(ops, x, norm, projections, n_projections);
+        return;
+    }
     bool alike = true;
     for (const jn_projection *p = projections; p < projections + n_projections; p++) {
         alike = alike && clip_alike(p->weight, projections->weight) &&
@@ -132,49 +220,113 @@ void jn_project(jn_ops *ops, jn_activation x, jn_norm norm, const jn_projection 
     }
 }
 
+void jn_feed_forward(jn_ops *ops, jn_norm norm, jn_projection hidden, jn_projection down)
+{
+    if (ops->listing) {
+        jn_tasks_add(ops->listing, (jn_task){.weights = {hidden.weight, hidden.times, down.weight},
+                                             .n_weights = 3,
+                                             .curve = hidden.curve,
+                                             .norm = norm});
+    } else if (is_offloaded(ops)) {
+        down.weight = hidden.weight;
+        queue_graphs(ops, JN_STREAM, norm, &down, 1);
+    } else {
+        jn_project(ops, JN_STREAM, norm, &hidden, 1);
+        jn_project(ops, hidden.out, JN_NO_NORM, &down, 1);
+    }
+}
+
 /* NOLINTNEXTLINE(readability-non-const-parameter): the product writes to it. */
 void jn_head(jn_ops *ops, const jn_weight *rows, float *logits)
 {
     const jn_model *model = ops->model;
+    jn_device *device = enter(ops, false);
     const jn_matrix matrix = acquire(ops, rows);
-    const jn_cpu_product product = {.weights = &matrix,
-                                    .cap = model->logit_cap,
-                                    .out = {logits + rows->first_row, model->info.n_vocab}};
-    jn_cpu_project(ops->cpu, input_of(ops, JN_STREAM, model->head_norm), &product, 1);
+    const jn_op_product product = {.weights = &matrix,
+                                   .cap = model->logit_cap,
+                                   .out = {logits + rows->first_row, model->info.n_vocab}};
+    if (ops->route.failure.status == JUNCO_OK) {
+        const double start = start_timing(ops);
+        device->table->project(device, input_of(ops, JN_STREAM, model->head_norm), &product, 1);
+        jn_profile_add_products(ops->profile, start, ops->route.phase,
+                                &(jn_projection){.weight = rows}, 1, count_tokens(ops));
+    }
+}
+
+static void add_normed(jn_ops *ops, jn_rows out, jn_activation x, jn_norm norm, float factor)
+{
+    if (is_offloaded(ops)) {
+        queue(ops, &(jn_job){.kind = JN_ADD_NORMED,
+                             .x = jn_rows_of(ops, x),
+                             .norm = norm,
+                             .outlets = {{.out = out}},
+                             .width = x.width,
+                             .factor = factor});
+        return;
+    }
+    jn_device *device = enter(ops, false);
+    if (device) {
+        const double start = start_timing(ops);
+        device->table->add_normed(device, out, jn_rows_of(ops, x), count_tokens(ops), x.width, norm,
+                                  factor);
+        jn_profile_add(ops->profile, start, ops->route.phase, "norm");
+    }
+}
+
+void jn_norm_in_place(jn_ops *ops, jn_activation x, jn_norm norm)
+{
+    add_normed(ops, (jn_rows){0}, x, norm, 1);
 }
 
 void jn_norm_stream(jn_ops *ops, jn_norm norm)
 {
-    jn_cpu_normalize(ops->cpu, jn_rows_of(ops, JN_STREAM), count_tokens(ops),
-                     ops->model->info.d_model, norm);
+    jn_norm_in_place(ops, (jn_activation){JN_BUFFER_STREAM, 0, ops->model->info.d_model}, norm);
 }
 
 void jn_add_normed(jn_ops *ops, jn_activation out, jn_activation x, jn_norm norm, float factor)
 {
-    jn_cpu_add_normed(ops->cpu, jn_rows_of(ops, out), jn_rows_of(ops, x), count_tokens(ops),
-                      x.width, norm, factor);
+    if (!ops->listing) {
+        add_normed(ops, jn_rows_of(ops, out), x, norm, factor);
+    }
 }
 
 void jn_look_up(jn_ops *ops, jn_activation out, size_t slice, float factor)
 {
+    if (ops->listing) {
+        return;
+    }
     const jn_weight *table = &ops->model->layer_table;
     const size_t row_bytes = jn_row_bytes(table);
     const size_t slice_bytes = row_bytes / (table->n_columns / out.width);
     const uint8_t *rows = ops->memory->layer_rows.data;
-    for (size_t t = 0; t < count_tokens(ops); t++) {
-        float *row = jn_row(jn_rows_of(ops, out), t);
-        jn_dequantize(row, (jn_type)table->tensor->type,
-                      rows + (ops->first + t) * row_bytes + slice * slice_bytes, out.width);
-        ops->cpu->kernels->scale(row, row, factor, NULL, out.width);
+    const jn_op_look_up work = {.bytes = rows + ops->first * row_bytes + slice * slice_bytes,
+                                .stride_bytes = row_bytes,
+                                .type = (jn_type)table->tensor->type,
+                                .width = out.width,
+                                .factor = factor,
+                                .out = jn_rows_of(ops, out),
+                                .n_tokens = count_tokens(ops)};
+    if (is_offloaded(ops)) {
+        queue(ops, &(jn_job){.kind = JN_LOOK_UP, .look_up = work});
+        return;
+    }
+    jn_device *device = enter(ops, false);
+    if (device) {
+        const double start = start_timing(ops);
+        device->table->look_up(device, &work);
+        jn_profile_add(ops->profile, start, ops->route.phase, "look-up");
     }
 }
 
 void jn_attend(jn_ops *ops, jn_activation out, const jn_attention *attention, unsigned steps)
 {
+    if (ops->listing) {
+        return;
+    }
     const jn_run_memory *memory = ops->memory;
     const jn_attention_shape *shape = &ops->model->attention[attention->reach].shape;
     float *rotations = memory->rotations[attention->reach].data;
-    const jn_cpu_attention work = {
+    const jn_op_attention work = {
         .shape = shape,
         .q = steps & JN_ATTEND ? jn_rows_of(ops, attention->q) : (jn_rows){0},
         .k = steps & JN_STORE ? jn_rows_of(ops, attention->k) : (jn_rows){0},
@@ -193,13 +345,21 @@ void jn_attend(jn_ops *ops, jn_activation out, const jn_attention *attention, un
         .kv_type = memory->kv_type,
         .may_round = ops->model->may_round,
     };
-    jn_cpu_attend(ops->cpu, &work);
+    jn_device *device = enter(ops, true);
+    if (device) {
+        const double start = start_timing(ops);
+        device->table->attend(device, &work);
+        jn_profile_add(ops->profile, start, ops->route.phase, "attention");
+    }
 }
 
 void jn_delta_rule(jn_ops *ops, jn_activation out, const jn_delta_inputs *inputs,
                    const jn_delta_weights *weights, size_t state)
 {
-    const jn_cpu_delta delta = {
+    if (ops->listing) {
+        return;
+    }
+    const jn_op_delta delta = {
         .shape = &ops->model->delta,
         .weights = weights,
         .qkv = jn_rows_of(ops, inputs->qkv),
@@ -209,9 +369,17 @@ void jn_delta_rule(jn_ops *ops, jn_activation out, const jn_delta_inputs *inputs
         .out = jn_rows_of(ops, out),
         .n_tokens = count_tokens(ops),
         .state = state_at(ops, state),
+        .journal = jn_journal_of(ops, state),
     };
-    jn_cpu_delta_rule(ops->cpu, &delta);
+    jn_device *device = enter(ops, true);
+    if (device) {
+        const double start = start_timing(ops);
+        device->table->delta_rule(device, &delta);
+        jn_profile_add(ops->profile, start, ops->route.phase, "delta rule");
+    }
 }
+
+/* The rest are the audio encoder's, which is always on the CPU. */
 
 void jn_attend_nearby(jn_ops *ops, jn_activation out, const jn_nearby_attention *attention)
 {
@@ -229,13 +397,15 @@ void jn_attend_nearby(jn_ops *ops, jn_activation out, const jn_nearby_attention 
     };
     if (work.n_before == 0) {
         const jn_matrix matrix = acquire(ops, &attention->distances);
-        const jn_cpu_input waves = {{(float *)attention->waves, out.width},
-                                    JN_NEARBY_KEYS,
-                                    JN_NO_NORM,
-                                    ops->model->may_round};
-        jn_cpu_project(ops->cpu, waves, &(jn_cpu_product){.weights = &matrix, .out = distances}, 1);
+        const jn_op_input waves = {{(float *)attention->waves, out.width},
+                                   JN_NEARBY_KEYS,
+                                   JN_NO_NORM,
+                                   ops->model->may_round};
+        jn_cpu_project(ops->cpu, waves, &(jn_op_product){.weights = &matrix, .out = distances}, 1);
     }
+    const double start = jn_profile_now(ops->profile);
     jn_cpu_attend_nearby(ops->cpu, &work);
+    jn_profile_add(ops->profile, start, ops->route.phase, "nearby attention");
 }
 
 void jn_convolve(jn_ops *ops, jn_activation out, jn_activation x, const float *taps, jn_norm norm,
@@ -250,12 +420,17 @@ void jn_convolve(jn_ops *ops, jn_activation out, jn_activation x, const float *t
         .n_tokens = count_tokens(ops),
         .state = state_at(ops, state),
     };
+    const double start = jn_profile_now(ops->profile);
     jn_cpu_convolve(ops->cpu, &convolution);
+    jn_profile_add(ops->profile, start, ops->route.phase, "convolution");
 }
 
 void jn_subsample(jn_ops *ops, jn_activation out, jn_activation x,
                   const jn_subsample_weights *weights)
 {
+    (void)enter(ops, false);
+    const double start = jn_profile_now(ops->profile);
     jn_cpu_subsample(ops->cpu, jn_rows_of(ops, out), jn_rows_of(ops, x), count_tokens(ops),
                      weights);
+    jn_profile_add(ops->profile, start, ops->route.phase, "subsampling");
 }

@@ -62,7 +62,12 @@ static inline void jn_project_one(jn_ops *ops, jn_activation x, jn_norm norm,
     jn_project(ops, x, norm, &projection, 1);
 }
 
-/* stream = norm(stream) */
+/* `hidden` of norm(stream), and then `down` of that. An NPU takes both as one, so the hidden values
+ * may never be written. */
+void jn_feed_forward(jn_ops *ops, jn_norm norm, jn_projection hidden, jn_projection down);
+
+/* x = norm(x), and the same for the stream. */
+void jn_norm_in_place(jn_ops *ops, jn_activation x, jn_norm norm);
 void jn_norm_stream(jn_ops *ops, jn_norm norm);
 
 /* out = (out + norm(x)) * factor, which overwrites x. */

@@ -125,7 +125,7 @@ static void report_token(jn_pacer *pacer, double seconds)
                     jn_duty_token_target(&pacer->duty, seconds), seconds);
 }
 
-void jn_pacer_worked(jn_pacer *pacer, double seconds, bool is_token)
+void jn_pacer_worked(jn_pacer *pacer, double seconds, size_t n_decoded)
 {
     if (!atomic_load(&pacer->is_on)) {
         return;
@@ -134,8 +134,8 @@ void jn_pacer_worked(jn_pacer *pacer, double seconds, bool is_token)
     const double now = jn_clock_seconds();
     poll_headroom(pacer, now);
     jn_duty_worked(&pacer->duty, now, seconds);
-    if (is_token && atomic_load(&pacer->is_on)) {
-        report_token(pacer, seconds);
+    if (n_decoded > 0 && atomic_load(&pacer->is_on)) {
+        report_token(pacer, jn_duty_as_token(&pacer->duty, seconds, n_decoded - 1));
     }
     jn_lock_release(pacer->lock);
 }

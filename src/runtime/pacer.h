@@ -21,8 +21,8 @@ junco_heat jn_pacer_heat(jn_pacer *pacer);
  * call it; the runtime does before it takes the devices. */
 void jn_pacer_rest(jn_pacer *pacer, const atomic_bool *cancel);
 
-/* Tells it of work that has just ended: a decoded token, or else a chunk. One caller at a time, on
- * the thread that did the work. */
-void jn_pacer_worked(jn_pacer *pacer, double seconds, bool is_token);
+/* Tells it of work that has just ended: a pass of decode over so many tokens, drafts included, or
+ * with 0 anything else. One caller at a time, on the thread that did the work. */
+void jn_pacer_worked(jn_pacer *pacer, double seconds, size_t n_decoded);
 
 #endif

@@ -39,6 +39,12 @@ jn_run_bytes jn_sequence_bytes(const jn_model *model, const jn_sequence_options 
     return bytes;
 }
 
+uint64_t jn_checkpoint_bytes(const jn_model *model, const jn_sequence_options *options)
+{
+    const jn_run_memory memory = empty_memory(NULL, model, options);
+    return jn_snapshot_bytes(model, &memory);
+}
+
 junco_status jn_sequence_create(jn_sequence **out, jn_runtime *runtime, const jn_model *model,
                                 const jn_sequence_options *options, junco_error *error)
 {
@@ -57,6 +63,8 @@ junco_status jn_sequence_create(jn_sequence **out, jn_runtime *runtime, const jn
 void jn_sequence_destroy(jn_sequence *sequence)
 {
     if (sequence) {
+        sequence->ahead.n_drafts = sequence->ahead.n_taken = 0;
+        jn_sequence_settle(sequence);
         jn_snapshot_destroy(sequence->backup);
         jn_run_memory_free(&sequence->memory);
         free(sequence);
@@ -114,28 +122,20 @@ static jn_pass pass_for(jn_sequence *s, const jn_feed *feed, size_t n_done, size
             : n;
     const size_t n_saved = feed->snapshot ? jn_less(feed->n_saved, n_done) : 0;
     n = n_saved ? jn_min(n, n_saved + s->chunk_tokens) : n; /* a ring steps back that far */
-    return (jn_pass){.runtime = s->runtime,
-                     .ops = {.model = s->model,
-                             .memory = &s->memory,
-                             .n_before = s->length,
-                             .n_span = n,
-                             .end = n},
-                     .n_chunk = s->chunk_tokens,
-                     .n_wanted = jn_less(n, n_unwanted),
-                     .cancel = feed->cancel,
-                     .n_saved = n_saved <= n ? n_saved : 0};
-}
-
-/* A read can fail, and a long span be cancelled, when some layers have taken the tokens in. */
-static junco_status back_up(jn_sequence *s, const jn_pass *pass, junco_error *error)
-{
-    if (s->length > 0 && s->model->info.forgets &&
-        (pass->ops.n_span > s->chunk_tokens || jn_runtime_streams(s->runtime))) {
-        return jn_sequence_snapshot(s, &s->backup, error);
-    }
-    jn_snapshot_destroy(s->backup);
-    s->backup = NULL;
-    return JUNCO_OK;
+    return (jn_pass){
+        .runtime = s->runtime,
+        .ops = {.model = s->model,
+                .memory = &s->memory,
+                .n_before = s->length,
+                .n_span = n,
+                .end = n,
+                .route.phase = feed->is_prompt || feed->n_tokens > 1 ? JN_PREFILL : JN_DECODE},
+        .n_chunk = s->chunk_tokens,
+        .n_wanted = jn_less(n, n_unwanted),
+        /* An accelerator's bits may depend on how many tokens come together. */
+        .keeps_stream = s->mtp && s->memory.sharer == JN_ON_CPU && !s->runtime->placer.offloader,
+        .cancel = feed->cancel,
+        .n_saved = n_saved <= n ? n_saved : 0};
 }
 
 /* It takes the turn with the devices only if it succeeds. */
@@ -146,7 +146,7 @@ static junco_status prepare(jn_sequence *s, jn_pass *pass, const jn_feed *feed, 
     const jn_run_needs needs = {n, jn_min(n, s->chunk_tokens),
                                 jn_min(pass->n_wanted, JN_LOGIT_ROWS), s->length + n};
     JN_TRY(jn_run_memory_reserve(&s->memory, s->model, needs, error));
-    JN_TRY(back_up(s, pass, error));
+    JN_TRY(jn_sequence_back_up(s, n, error));
     if (pass->n_saved) {
         JN_TRY(jn_snapshot_reserve(s, feed->snapshot, error));
         pass->saved_states = (*feed->snapshot)->states.data;
@@ -157,28 +157,28 @@ static junco_status prepare(jn_sequence *s, jn_pass *pass, const jn_feed *feed, 
     return jn_pass_resume(pass, error);
 }
 
-/* Without a backup, which happens only if streaming began just now, all has to be read again. */
-static void roll_back(jn_sequence *s, size_t length)
-{
-    if (s->backup) {
-        jn_sequence_restore(s, s->backup);
-    } else {
-        (void)jn_sequence_truncate(s, s->model->info.forgets ? 0 : length);
-    }
-}
-
 static junco_status give_logits(jn_sequence *s, jn_pass *pass, const jn_feed *feed, size_t n_done,
                                 junco_error *error)
 {
     const size_t n = pass->ops.n_span;
     for (size_t first = n - pass->n_wanted; first < n; first += JN_LOGIT_ROWS) {
         const size_t end = jn_min(first + JN_LOGIT_ROWS, n);
-        float *logits = s->memory.logits.data;
+        const size_t n_vocab = s->model->info.n_vocab;
+        float *given =
+            feed->logits
+                ? feed->logits + (n_done + first - (feed->n_tokens - feed->n_logits)) * n_vocab
+                : NULL;
+        /* A buffer from before the device came is not shared with it. */
+        const bool is_seen =
+            s->memory.sharer == JN_ON_CPU || s->memory.sharer == feed->logits_sharer;
+        float *logits = given && is_seen ? given : s->memory.logits.data;
         s->logits = NULL;
         JN_TRY(jn_pass_head(pass, first, end, logits, error));
-        jn_pass_pause(pass);
-        for (size_t t = first; t < end; t++, logits += s->model->info.n_vocab) {
-            s->logits = logits;
+        if (given && !is_seen) {
+            memcpy(given, logits, (end - first) * n_vocab * sizeof *logits);
+        }
+        for (size_t t = first; t < end; t++, logits += n_vocab) {
+            s->logits = given ? NULL : logits;
             if (feed->on_logits) {
                 feed->on_logits(feed->user, n_done + t, logits);
             }
@@ -209,12 +209,52 @@ static junco_status run_span(jn_sequence *s, const jn_feed *feed, size_t n_done,
         jn_snapshot_finish(s, *feed->snapshot, length + pass.n_saved);
     }
     status = status == JUNCO_OK ? give_logits(s, &pass, feed, n_done, error) : status;
-    jn_pass_pause(&pass);
+    const junco_status paused = jn_pass_pause(&pass, error);
+    status = paused == JUNCO_OK ? status : paused;
     if (status != JUNCO_OK) {
-        roll_back(s, length);
+        jn_sequence_roll_back(s, length);
     }
+    if (s->mtp) {
+        const size_t first = pass.keeps_stream ? 0 : pass.ops.n_span - pass.n_wanted;
+        jn_mtp_follow(s->mtp, &s->memory, feed->tokens + n_done, first, pass.ops.n_span);
+    }
+    s->last_pass = (jn_pass_cost){0, pass.ops.work_seconds};
     if (pass.ops.n_span > 1 && jn_runtime_streams(s->runtime)) {
         jn_run_memory_shed(&s->memory, s->model); /* weights can use the room */
+    }
+    return status;
+}
+
+/* What a failed device has had a hand in cannot be trusted, and a new one cannot see the old pages.
+ */
+junco_status jn_sequence_follow_devices(jn_sequence *s, junco_error *error)
+{
+    jn_device_id sharer = JN_ON_CPU;
+    const junco_status status =
+        jn_runtime_settle(s->runtime, s->model, JN_TEXT_PLACES, &sharer, error);
+    if (sharer == s->memory.sharer) {
+        return status;
+    }
+    const bool loses_tokens = s->length > 0;
+    jn_sequence_settle(s);
+    jn_run_memory_free(&s->memory);
+    jn_sequence_set_length(s, 0, 0);
+    s->memory.sharer = sharer;
+    return status == JUNCO_OK && loses_tokens
+               ? jn_fail(error, JUNCO_ERR_PLACEMENT, "the conversation has moved to another device")
+               : status;
+}
+
+/* What drafting holds is never the reason that memory runs out. */
+static junco_status step(jn_sequence *s, const jn_feed *feed, size_t n_done, junco_error *error)
+{
+    const size_t length = s->length;
+    bool is_done = false;
+    junco_status status = jn_ahead_feed(s, feed, &is_done, error);
+    status = status == JUNCO_OK && !is_done ? run_span(s, feed, n_done, error) : status;
+    if (status == JUNCO_ERR_MEMORY && s->length == length && s->drafting_bytes > 0) {
+        jn_sequence_settle(s);
+        return run_span(s, feed, n_done, error);
     }
     return status;
 }
@@ -229,7 +269,15 @@ junco_status jn_sequence_feed(jn_sequence *sequence, const jn_feed *feed, junco_
             return jn_fail(error, JUNCO_ERR_CANCELLED, "cancelled after %zu of %zu tokens", n_done,
                            feed->n_tokens);
         }
-        JN_TRY(run_span(sequence, feed, n_done, error));
+        JN_TRY(jn_sequence_follow_devices(sequence, error));
+        if (jn_runtime_awaits(sequence->runtime)) {
+            continue;
+        }
+        const junco_status status = step(sequence, feed, n_done, error);
+        if (status == JUNCO_ERR_PLACEMENT) {
+            (void)jn_sequence_follow_devices(sequence, NULL);
+        }
+        JN_TRY(status);
     }
     return JUNCO_OK;
 }

@@ -24,6 +24,7 @@ struct jn_stream {
     jn_lock *lock; /* over the rest */
     slot slots[JN_N_SLOTS];
     size_t next, end; /* it reads the units from `next` up to `end`, and then from 0 */
+    size_t n_skipped[JN_LAYER_UNITS];
     uint64_t n_begun;
     bool is_closing;
     junco_weight_stats stats;
@@ -54,7 +55,8 @@ static slot *begin_next(jn_stream *s)
     }
     for (size_t i = 0; t < s->slots + JN_N_SLOTS && i < s->end; i++) {
         const size_t unit = ((s->next < s->end ? s->next : 0) + i) % s->end;
-        if (is_streamed(&s->layout->units[unit])) {
+        if (is_streamed(&s->layout->units[unit]) &&
+            unit / JN_LAYER_UNITS >= s->n_skipped[unit % JN_LAYER_UNITS]) {
             if (holder_of(s, unit)) {
                 break;
             }
@@ -190,8 +192,8 @@ static junco_status wait_for(jn_stream *s, size_t unit, const uint8_t **out, jun
     return JUNCO_OK;
 }
 
-junco_status jn_stream_fetch(jn_stream *stream, size_t unit, size_t end, const uint8_t **slot_out,
-                             junco_error *error)
+junco_status jn_stream_fetch(jn_stream *stream, size_t unit, jn_itinerary itinerary,
+                             const uint8_t **slot_out, junco_error *error)
 {
     *slot_out = NULL;
     if (stream->slot_bytes == 0) {
@@ -202,7 +204,8 @@ junco_status jn_stream_fetch(jn_stream *stream, size_t unit, size_t end, const u
     junco_status status = is_stopped ? start(stream, error) : JUNCO_OK;
     if (status == JUNCO_OK) {
         stream->next = is_stopped ? unit : stream->next;
-        stream->end = end;
+        stream->end = itinerary.end;
+        memcpy(stream->n_skipped, itinerary.n_skipped, sizeof stream->n_skipped);
         jn_lock_wake_all(stream->lock);
         if (is_streamed(&stream->layout->units[unit])) {
             status = wait_for(stream, unit, slot_out, error);

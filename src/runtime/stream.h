@@ -16,10 +16,16 @@ void jn_stream_destroy(jn_stream *stream);
  * each slot has that size. */
 void jn_stream_reset(jn_stream *stream, size_t slot_bytes);
 
+/* The units that a pass reads: those before `end`, less each kind's in the first so many layers. */
+typedef struct jn_itinerary {
+    size_t end;
+    size_t n_skipped[JN_LAYER_UNITS];
+} jn_itinerary;
+
 /* Waits for a unit and gives the slot that holds it, or NULL if all of it is resident. The slot
- * stays until jn_stream_done(). The units that come next are taken to be those before `end`. */
-junco_status jn_stream_fetch(jn_stream *stream, size_t unit, size_t end, const uint8_t **slot_out,
-                             junco_error *error);
+ * stays until jn_stream_done(). The units that come next are taken to be the itinerary's. */
+junco_status jn_stream_fetch(jn_stream *stream, size_t unit, jn_itinerary itinerary,
+                             const uint8_t **slot_out, junco_error *error);
 void jn_stream_done(jn_stream *stream, const uint8_t *held);
 
 /* Sets the fields that are about reads, and zeroes the rest. */

@@ -338,30 +338,47 @@ junco_status jn_tokenizer_encode(const jn_tokenizer *tokenizer, jn_marked text, 
 
 /* ---- Decoding ---- */
 
-bool jn_tokenizer_decode(const jn_tokenizer *tokenizer, junco_token token, jn_bytes *out)
+size_t jn_tokenizer_bytes(const jn_tokenizer *tokenizer, junco_token token, char *out)
 {
     const jn_tokenizer *t = tokenizer;
     const jn_token_kind kind = jn_tokenizer_kind(t, token);
     if (kind == JN_TOKEN_UNUSED) {
-        return true;
+        return 0;
     }
     for (unsigned byte = 0; kind == JN_TOKEN_BYTE && byte < 256; byte++) {
         if (t->byte_tokens[byte] == token) {
-            return jn_bytes_append(out, &(char){(char)byte}, 1);
+            *out = (char)byte;
+            return 1;
         }
     }
     const jn_str text = jn_vocabulary_spelling(&t->vocabulary, token);
     if (kind == JN_TOKEN_CONTROL || (t->scheme && kind != JN_TOKEN_NORMAL)) {
-        return jn_bytes_append(out, text.data, text.size);
+        memcpy(out, text.data, text.size);
+        return text.size;
     }
-    bool ok = true;
-    for (size_t at = 0; ok && at < text.size;) {
+    size_t size = 0;
+    for (size_t at = 0; at < text.size;) {
+        if (text.data[at] > ' ' && text.data[at] < 0x7F) { /* which every scheme leaves alone */
+            out[size++] = text.data[at++];
+            continue;
+        }
         const jn_char c = jn_char_at(text, at);
         const int byte = t->scheme ? (c.code < ALPHABET_END ? t->byte_of[c.code] : -1)
                                    : (c.code == 0x2581 ? ' ' : -1);
-        ok = byte < 0 ? jn_bytes_append(out, text.data + at, c.size)
-                      : jn_bytes_append(out, &(char){(char)byte}, 1);
+        if (byte < 0) {
+            memcpy(out + size, text.data + at, c.size);
+            size += c.size;
+        } else {
+            out[size++] = (char)byte;
+        }
         at += c.size;
     }
-    return ok;
+    return size;
+}
+
+bool jn_tokenizer_decode(const jn_tokenizer *tokenizer, junco_token token, jn_bytes *out)
+{
+    char bytes[JN_MAX_TOKEN_BYTES];
+    const size_t size = jn_tokenizer_bytes(tokenizer, token, bytes);
+    return size == 0 || jn_bytes_append(out, bytes, size);
 }

@@ -10,6 +10,7 @@ typedef struct jn_tokenizer jn_tokenizer;
 
 enum {
     JN_NO_TOKEN = -1,
+    JN_MAX_TOKEN_BYTES = 4096,
     JN_ENCODING_BYTES_PER_BYTE = 40, /* the most that a text takes while it is merged */
 };
 
@@ -46,6 +47,9 @@ junco_status jn_tokenizer_encode(const jn_tokenizer *tokenizer, jn_marked text, 
 /* Appends the bytes that `token` stands for, which may end inside a character: the spelling of a
  * special token, and nothing for an unused or out-of-range one. False if memory runs out. */
 bool jn_tokenizer_decode(const jn_tokenizer *tokenizer, junco_token token, jn_bytes *out);
+
+/* Likewise into `out`, which has room for JN_MAX_TOKEN_BYTES. Returns their number. */
+size_t jn_tokenizer_bytes(const jn_tokenizer *tokenizer, junco_token token, char *out);
 
 /* JN_TOKEN_UNUSED for an id out of range. */
 jn_token_kind jn_tokenizer_kind(const jn_tokenizer *tokenizer, junco_token token);

@@ -4,7 +4,7 @@
 
 #include "text/kinds.h"
 
-enum { JN_MAX_TOKEN_BYTES = 4096, JN_MAX_SPECIAL_BYTES = 255 };
+enum { JN_MAX_SPECIAL_BYTES = 255 };
 
 /* A merge is found through the token that it makes, so one hash table serves for everything. */
 typedef struct jn_merge {

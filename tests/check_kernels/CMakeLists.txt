@@ -1,7 +1,10 @@
 set(checks floats.c products.c)
-add_executable(junco-check-kernels main.c ${checks})
+# It does without test_support, so that it builds for Android, where the other tests do not.
+add_executable(junco-check-kernels main.c ${checks} ../support/random.c)
 set_target_properties(junco-check-kernels PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR})
-target_link_libraries(junco-check-kernels PRIVATE test_support)
+target_include_directories(junco-check-kernels PRIVATE .. ../../src)
+target_compile_definitions(junco-check-kernels PRIVATE _GNU_SOURCE)
+target_link_libraries(junco-check-kernels PRIVATE junco_static m)
 if(CMAKE_CROSSCOMPILING_EMULATOR AND JUNCO_AARCH64)
   add_test(NAME check_kernels COMMAND junco-check-kernels c neon dotprod i8mm)
 else()

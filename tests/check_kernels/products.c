@@ -19,10 +19,15 @@ typedef struct shape {
     float sign; /* then of every input */
 } shape;
 
+static size_t count_held(const jn_product *p, bool tiled)
+{
+    return tiled || p->n_tokens > 1 ? jn_round_up(p->n_tokens, JN_TOKEN_TILE) : 1;
+}
+
 static jn_codes *quantized(const jn_kernels *k, const jn_product *p, jn_type type, bool tiled)
 {
     const size_t n_slabs = jn_divide_up(p->n_columns, JN_SLAB);
-    const size_t stride = tiled ? jn_round_up(p->n_tokens, JN_TOKEN_TILE) : p->n_tokens;
+    const size_t stride = count_held(p, tiled);
     jn_codes *codes =
         memset(guarded(n_slabs * stride, sizeof *codes), 0, n_slabs * stride * sizeof *codes);
     for (size_t t = 0; t < p->n_tokens; t++) {
@@ -37,7 +42,7 @@ static jn_codes *quantized(const jn_kernels *k, const jn_product *p, jn_type typ
 
 static jn_product prepare(const jn_kernels *k, jn_product p, jn_type type, bool tiled)
 {
-    const size_t n_held = tiled ? jn_round_up(p.n_tokens, JN_TOKEN_TILE) : p.n_tokens;
+    const size_t n_held = count_held(&p, tiled);
     p.input_stride = p.n_columns;
     if (jn_input_form_of(type) != JN_INPUT_FLOATS) {
         p.codes = quantized(k, &p, type, tiled);
@@ -156,10 +161,12 @@ static void check_quantize(const jn_kernels *k, jn_type type, float size, float 
 void check_products(const jn_kernels *k)
 {
     static const shape shapes[] = {
-        {64, 2, 8, -1, 0},   {1, 1, 1, -1, 0},     {7, 3, 2, -1, 0},    {17, 9, 5, -1, 0},
-        {40, 8, 3, -1, 0},   {63, 1, 13, -1, 0},   {16, 2, 4, 0xFF, 1}, {16, 2, 4, 0xFF, -1},
-        {16, 2, 4, 0x00, 1}, {16, 2, 4, 0x00, -1}, {16, 2, 4, 0x80, 1}, {16, 2, 4, 0x80, -1},
-        {16, 2, 4, 0x7F, 1}, {16, 2, 4, 0x7F, -1},
+        {64, 2, 8, -1, 0},   {1, 1, 1, -1, 0},     {7, 3, 2, -1, 0},     {17, 9, 5, -1, 0},
+        {40, 8, 3, -1, 0},   {63, 1, 13, -1, 0},   {16, 2, 4, 0xFF, 1},  {16, 2, 4, 0xFF, -1},
+        {16, 2, 4, 0x00, 1}, {16, 2, 4, 0x00, -1}, {16, 2, 4, 0x80, 1},  {16, 2, 4, 0x80, -1},
+        {16, 2, 4, 0x7F, 1}, {16, 2, 4, 0x7F, -1}, {35, 9, 1, -1, 0},    {16, 2, 1, 0xFF, -1},
+        {9, 2, 10, 0xFF, 1}, {9, 2, 10, 0x00, -1}, {9, 2, 10, 0x80, -1}, {9, 2, 10, 0x7F, 1},
+        {64, 9, 3, -1, 0},   {64, 3, 17, -1, 0},   {64, 2, 29, -1, 0},
     };
     for (size_t i = 0; i < JN_COUNT(TYPES); i++) {
         for (size_t j = 0; j < JN_COUNT(shapes); j++) {

@@ -1,14 +1,17 @@
-/* write_tiny_model ARCHITECTURE small|quantised PATH */
+/* write_tiny_model ARCHITECTURE small|quantised|tools|mtp PATH [TEMPLATE] */
 #include "support/tiny_model.h"
 
 int main(int argc, char **argv)
 {
-    if (argc != 4) {
+    if (argc != 4 && argc != 5) {
         return 2;
     }
     gguf_writer writer = {0};
     tiny_model_write(&writer, (tiny_options){.architecture = argv[1],
-                                             .is_small = strcmp(argv[2], "small") == 0});
+                                             .is_small = strcmp(argv[2], "small") == 0,
+                                             .has_tools = strcmp(argv[2], "tools") == 0,
+                                             .has_mtp = strcmp(argv[2], "mtp") == 0,
+                                             .chat_template = argv[4]});
     gguf_writer_save(&writer, argv[3]);
     gguf_writer_free(&writer);
     return 0;

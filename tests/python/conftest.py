@@ -3,13 +3,28 @@
 tools/ is on the import path, so tests can also `import assets` for anything else in the cache.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import pytest
 
 import assets
 from engines import BUILD, ROOT, built, run
+from model_server import Server, Store, serving
+
+# Files run side by side, apart from those that would disturb each other.
+TOGETHER = {
+    "page cache": ["test_memory", "test_true_size", "test_bench"],
+    "build tree": ["test_emulated", "test_packaging"],
+}
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    groups = {file: name for name, files in TOGETHER.items() for file in files}
+    for item in items:
+        item.add_marker(pytest.mark.xdist_group(groups.get(item.path.stem, item.path.stem)))
+    items.sort(key=lambda item: item.path.stem not in TOGETHER["page cache"])  # the longest first
 
 
 @pytest.fixture(scope="session")
@@ -46,3 +61,14 @@ def tiny(driver: Callable[[str], Path], tmp_path_factory: pytest.TempPathFactory
     path = tmp_path_factory.mktemp("models") / "tiny é.gguf"
     run(driver("write_tiny_model"), "qwen35", "quantised", path)
     return path
+
+
+@pytest.fixture
+def server() -> Iterator[Server]:
+    with serving() as running:
+        yield running
+
+
+@pytest.fixture
+def store(cli: Path, server: Server, tmp_path: Path) -> Store:
+    return Store(cli, tmp_path / "my store é", server)

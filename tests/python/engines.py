@@ -168,6 +168,7 @@ def llama_cpp_logits(model, ids, *, repack=False, rows=(), q8_cache=False):
     with tempfile.TemporaryDirectory() as folder:
         np.asarray(rows, np.float32).tofile(f"{folder}/rows")
         settings = [f"ctx={max(512, len(ids))}", f"repack={int(repack)}"]
+        settings.append("t=1")  # a second thread would spin while another test has its core
         settings += ["kv=8", "fa=1"] if q8_cache else ["kv=0", "fa=0"]
         settings += [f"rows={folder}/rows", f"logits={folder}/logits"]
         if PINNED.tier:

@@ -69,11 +69,17 @@ def test_threads_and_chunks_change_nothing_but_a_seed_does(smollm):
 
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be"])
 def test_prompt_files_as_people_save_them(tiny, tmp_path, encoding):
-    saved = "Héllo\r\n🐦\r\n".encode(encoding)
+    saved = "Héllo 鳥\r\n🐦\r\n".encode(encoding)
     (tmp_path / "my prompt.txt").write_bytes(saved)
-    expected = outcome(tiny, "-p", "Héllo\n🐦")
+    expected = outcome(tiny, "-p", "Héllo 鳥\n🐦")
     assert outcome(tiny, "-f", tmp_path / "my prompt.txt") == expected
     assert outcome(tiny, stdin=saved) == expected
+
+
+@pytest.mark.parametrize("end", [b"b", b"\x3d\xd8", b"\x3d\xd8b\0", b"\x26\xdc"])
+def test_half_a_character_of_utf16_is_refused(cli, tiny, end):
+    result = run(cli, "run", tiny, stdin="a".encode("utf-16") + end, status=1)
+    assert b"is not text in UTF-8 or UTF-16" in result.stderr
 
 
 def test_markers_are_text_in_a_chat_and_tokens_in_a_raw_prompt(tiny):
@@ -233,10 +239,10 @@ def test_inspect_says_why_a_file_cannot_run(tiny, tmp_path):
     assert "junco runs qwen35" in report["problem"]
 
 
-def test_a_split_model_opens_from_any_part(cli, tiny, tmp_path):
-    reader = gguf.GGUFReader(tiny)
+def split(model, folder):
+    reader = gguf.GGUFReader(model)
     writer = gguf.GGUFWriter(
-        tmp_path / "m.gguf", "qwen35", split_max_tensors=12, small_first_shard=True
+        folder / "m.gguf", "qwen35", split_max_tensors=12, small_first_shard=True
     )
     for key, field in reader.fields.items():
         if not key.startswith(("GGUF.", "general.architecture")):
@@ -247,7 +253,11 @@ def test_a_split_model_opens_from_any_part(cli, tiny, tmp_path):
     writer.write_kv_data_to_file()
     writer.write_tensors_to_file()
     writer.close()
-    parts = sorted(tmp_path.glob("m-*.gguf"))
+    return sorted(folder.glob("m-*.gguf"))
+
+
+def test_a_split_model_opens_from_any_part(cli, tiny, tmp_path):
+    parts = split(tiny, tmp_path)
     assert len(parts) == 4
     assert outcome(parts[0], "-p", "a") == outcome(parts[2], "-p", "a") == outcome(tiny, "-p", "a")
     parts[1].write_bytes(parts[2].read_bytes())
@@ -299,3 +309,13 @@ def test_ctrl_c_ends_a_sustained_bench_with_its_summary(cli, tiny):
     assert process.returncode == 0
     assert "0:30" not in rest
     assert "of the first), slowest" in rest
+
+
+def test_doctor_says_which_commands_have_their_libraries(cli, tmp_path):
+    def commands(**env):
+        findings = json.loads(run(cli, "doctor", "--json", env=env).stdout)["findings"]
+        return {f["name"]: f["detail"] for f in findings if f["kind"] == "command"}
+
+    assert commands() == {"pull": "", "serve": ""}
+    (tmp_path / "libjansson.so.4").write_text("not a library")
+    assert "libjansson4" in commands(LD_LIBRARY_PATH=str(tmp_path))["serve"]

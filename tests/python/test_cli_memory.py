@@ -45,7 +45,7 @@ def test_anything_else_is_wrong_usage(cli, tiny, size):
 def test_a_streamed_run_keeps_its_budget_and_says_what_it_read(smollm):
     options = ["run", smollm, "-p", FRANCE, "--ctx", 256, "-n", 4, "--temp", 0, "--top-logits", 2]
     whole = junco.json(*options, "--memory", "unlimited")
-    reply = junco.json(*options, *STREAMED, "--no-direct-io")
+    reply = junco.json(*options, *STREAMED, "--no-direct-io", "--speculate", "off")
     assert reply["top_logits"] == whole["top_logits"]
     assert reply["memory"]["peak_rss_bytes"] <= 100 * MIB < whole["memory"]["peak_rss_bytes"]
     weights = reply["weights"]
@@ -53,6 +53,13 @@ def test_a_streamed_run_keeps_its_budget_and_says_what_it_read(smollm):
     assert min(weights[name] for name in ("resident_bytes", "read_ms", "first_layer_ms")) > 0
     assert not weights["uses_direct_io"]
     assert [whole["weights"][name] for name in ("streamed_bytes", "read_bytes")] == [0, 0]
+
+
+def test_preloading_reads_in_the_resident_weights_and_no_others(cli, smollm):
+    def peak(*options):  # the prompt is refused, so the model never runs
+        return run_measured(cli, "run", smollm, "--ids", "-p", "1 2 3", "--ctx", 2, *options)[1]
+
+    assert peak() < 50 * MIB < peak("--preload", *STREAMED) < 100 * MIB < peak("--preload")
 
 
 def test_the_timings_say_when_weights_are_streamed(cli, smollm):

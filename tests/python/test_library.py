@@ -40,9 +40,17 @@ def test_it_cannot_exit_print_or_depend_on_the_locale(build_dir):
     names = {re.sub(r"^__|(_chk)?@.*", "", name) for name in imported}
     assert "malloc" in names
     ending = {"abort", "exit", "_exit", "assert_fail"}
-    printing = {"printf", "puts", "putchar", "perror", "stdout", "stderr"}
+    printing = {"printf", "puts", "putchar", "perror", "stderr"}
     locale = {"setlocale", "ctype_b_loc", "ctype_tolower_loc", "ctype_toupper_loc", "atof"}
     assert not names & (ending | printing | locale)
+
+
+def test_stdout_is_used_only_to_silence_a_vendors_library(build_dir):
+    listing = run("nm", "-A", "--undefined-only", build_dir / "libjunco.a").stdout.decode()
+    assert re.findall(r":(\S+): +U stdout$", listing, re.M) == ["environment.c.o"]
+    imported = set(re.findall(r":environment.c.o: +U _*(\w+?)(?:_chk)?$", listing, re.M))
+    assert "dup2" in imported
+    assert not imported & {"fprintf", "vfprintf", "fputs", "fputc", "putc", "fwrite", "write"}
 
 
 def test_front_ends_include_only_the_public_header(root):
@@ -56,6 +64,10 @@ def test_front_ends_include_only_the_public_header(root):
 def test_only_the_platform_layer_includes_system_headers(root):
     standard = "assert errno float inttypes limits math stdalign stdarg stdatomic stdbool stddef"
     allowed = f"{standard} stdint stdio stdlib string immintrin arm_neon".split()
+    vulkan = {"vulkan/vulkan_core", "vulkan/vulkan_android"}
     for path in (root / "src").rglob("*.[ch]"):
         if "platform" not in path.relative_to(root).parts:
-            assert set(re.findall(r"#include <(.+)\.h>", path.read_text())) <= set(allowed), path
+            included = set(re.findall(r"#include <(.+)\.h>", path.read_text()))
+            assert included <= set(allowed) | (vulkan if path.parent.name == "vulkan" else set()), (
+                path
+            )

@@ -78,7 +78,7 @@ def test_an_encoder_is_resident_only_from_its_use_to_its_release():
 
 def run_and_plan(name, budget, context, prompt, planning=()):
     model = assets.true_size_model(name)
-    settings = ["--ctx", context, "--memory", budget]
+    settings = ["--ctx", context, "--memory", budget, "--speculate", "off"]
     greedy = ["--temp", 0, "--ignore-eos", "-n", 3, "--top-logits", 1 << 22]
     plan = Junco().json("plan", model, *settings, "--single-turn", "--no-limits", *planning)
     return Junco().json("run", model, *settings, *greedy, *prompt), plan
@@ -111,6 +111,14 @@ def test_a_full_context_stays_within_the_budget():
     assert_holds("qwen3.5-0.8b", 400, 2048, ids_prompt(2045))
 
 
+def test_drafts_stay_within_the_budget_while_weights_are_streamed():
+    options = ["--chunk", 16, "--memory", "400M", "-p", 0, "-n", 0, "--no-limits"]
+    model = assets.true_size_model("qwen3.5-0.8b")
+    report = Junco().json("bench", model, *options, "--verify", 8)
+    assert report["weights"]["streamed_bytes"] > 0
+    assert 0.9 * 400 * MIB < report["memory"]["peak_rss_bytes"] <= 400 * MIB
+
+
 def test_gemma_sees_a_picture_in_1_gb():
     mmproj = ["--mmproj", assets.true_size_mmproj("Q8_0")]
     prompt = [*mmproj, "--image", samples.photo(), "-p", "7" * 1768]  # which fills the context
@@ -134,7 +142,7 @@ def test_streaming_leaves_little_in_the_page_cache(way):
     if page_cache.cached_bytes(model) > 20 * MIB:
         pytest.skip("this file system keeps the file in memory")
     options = ["--memory", "250M", "--ctx", 256, "-n", 4, "--ignore-eos", *ids_prompt(20), *way]
-    weights = Junco().json("run", model, *options)["weights"]
+    weights = Junco().json("run", model, *options, "--speculate", "off")["weights"]
     left = page_cache.cached_bytes(model) - weights["resident_bytes"]
     print(f"{left / MIB:.0f}M beside the resident weights, {weights}")
     assert weights["read_bytes"] > 4 * 300 * MIB

@@ -52,6 +52,7 @@ def test_the_debian_package_works(build_dir, root, smollm, tmp_path):
     depends = run("dpkg-deb", "--field", package, "Depends").stdout
     for name in b"libc6", b"libturbojpeg", b"libspng", b"libsndfile", b"libmpg123":
         assert name in depends
+    assert b"libcurl4, libssl3, ca-certificates, libmicrohttpd12, libjansson4" in depends
     run("dpkg-deb", "--extract", package, tmp_path / "unpacked")
     check_installation(tmp_path / "unpacked/usr", root, smollm, tmp_path)
 

@@ -70,9 +70,8 @@ def test_the_q8_cache_costs_no_more_than_llama_cpps(root):
 
 def test_perplexity_is_defined_as_llama_perplexity_defines_it(smollm, root, tmp_path):
     text = shutil.copy(root / "LICENSE", tmp_path)
-    output = run(
-        assets.llama_program("llama-perplexity"), "-m", smollm, "-f", text, "-c", 128, "--chunks", 4
-    )
+    options = ["-m", smollm, "-f", text, "-c", 128, "--chunks", 4, "-t", 1]
+    output = run(assets.llama_program("llama-perplexity"), *options)
     expected = float(re.search(rb"PPL = ([\d.]+)", output.stdout + output.stderr)[1])
     report = Junco().json("perplexity", smollm, "-f", text, "--ctx", 128, "--windows", 4)
     assert report["perplexity"] == pytest.approx(expected, rel=0.02)

@@ -183,6 +183,7 @@ missing|default('x'), ''|d('y', true), none|default(1), '12'|int, ' 1.5 '|float,
 'a\n\nb\n'|indent(2), '<&>'|e|string|length, ('<' + '>'|safe)|length, ['B', 'a']|sort, missing|items|list
 s is string, d is mapping, d is sequence, 1 is not none, true is number, true is integer, 1 is true
 missing is defined, missing is iterable, 9 is divisibleby 3, 1 is in l, false is sameas false, d.z is undefined
+range(2, 5)|list + [0], range(4, 1, -1)|list, range(9, -1, -1)|sort, range(1, -3, -1)|list
 range(3)|list, range(5, 0, -2)|list, dict(a=1), namespace(v=2).v, strftime_now('%Y')
 """
 FAILURES = """missing.x; missing + 1; 1 + 'a'; 1 / 0; l[::0]; 1 < 'a'; 1 in 'a'; 1|length; d.z(); s.split(''); 1 +; 'a; [1; l.append(1)"""

@@ -131,10 +131,15 @@ def test_llama_cpp_is_as_close_to_junco_as_to_transformers(cases, name):
     assert to_junco < 1.05 * to_transformers
 
 
-@pytest.mark.parametrize("name", [*MODELS, *tiny_gemma4.MODELS])
-def test_the_cli_agrees_with_an_f32_cache(cases, name):
+@pytest.mark.parametrize(
+    ("device", "name"),
+    [("cpu", name) for name in [*MODELS, *tiny_gemma4.MODELS]]
+    + [("gpu", name) for name in ("qwen35-tied", "gemma4-e4b", "llama3")],
+)
+def test_the_cli_agrees_with_an_f32_cache(cases, name, device):
     case = cases[name]
     options = ["--raw", "--kv", "f32", "--chunk", 64, "-n", 1, "--temp", 0, "--top-logits", 20]
+    options += ["--device", device, "--strict", "--no-fp16", "--cache-dir", ""]
     reply = Junco().json("run", case.model, "-p", case.prompt, "--ignore-eos", *options)
     assert reply["prompt_tokens"] == len(case.ids)
     ids, logits = zip(*reply["top_logits"][0], strict=True)

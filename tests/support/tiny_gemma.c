@@ -51,12 +51,21 @@ static void put_norms(const maker *m, const char *const *names, size_t width)
 /* Five layers: sliding, full, sliding, and then one of each that borrow those caches. */
 void write_gemma4(maker *m)
 {
-    static const char *const words[] = {"<pad>",      "<eos>",     "<bos>",     "<unk>",
-                                        "<|turn>",    "<turn|>",   "<|think|>", "<|channel>",
-                                        "<channel|>", "<|image>",  "<|image|>", "<image|>",
-                                        "<|audio>",   "<|audio|>", "<audio|>",  "▁"};
+    static const char *const words[] = {"<pad>",           "<eos>",
+                                        "<bos>",           "<unk>",
+                                        "<|turn>",         "<turn|>",
+                                        "<|think|>",       "<|channel>",
+                                        "<channel|>",      "<|image>",
+                                        "<|image|>",       "<image|>",
+                                        "<|audio>",        "<|audio|>",
+                                        "<audio|>",        "▁",
+                                        "<|tool_call>",    "<tool_call|>",
+                                        "<|\"|>",          "<|tool>",
+                                        "<tool|>",         "<|tool_response>",
+                                        "<tool_response|>"};
     static const bool slides[] = {true, false, true, false, true};
-    _Static_assert(JN_COUNT(words) + 256 == TINY_GEMMA_VOCAB, "the vocabulary's size");
+    enum { END = 5, CALL = TINY_GEMMA_VOCAB - 256, QUOTE = CALL + 2 };
+    const size_t n_words = m->options.has_tools ? JN_COUNT(words) : CALL;
     const size_t width = tiny_width(m->options);
     const size_t hidden = m->options.is_small ? 12 : 288;
     const size_t extra = m->options.is_small ? 4 : 256;
@@ -77,11 +86,17 @@ void write_gemma4(maker *m)
         gguf_put_array(m->writer, "gemma4.attention.sliding_window_pattern", JN_GGUF_BOOL, slides,
                        JN_COUNT(slides));
     }
-    gemma_tokenizer_write(m->writer, (gemma_words){.words = words, .n_words = JN_COUNT(words)});
+    gemma_tokenizer_write(m->writer, (gemma_words){.words = words, .n_words = n_words});
     gguf_put_string(m->writer, "tokenizer.chat_template",
-                    m->options.chat_template ? m->options.chat_template : CHAT_TEMPLATE);
-    put_matrix(m, "token_embd.weight", width, TINY_GEMMA_VOCAB);
-    put_matrix(m, "per_layer_token_embd.weight", extra * JN_COUNT(slides), TINY_GEMMA_VOCAB);
+                    m->options.chat_template ? m->options.chat_template
+                    : m->options.has_tools   ? TINY_GEMMA_TOOLS_TEMPLATE
+                                             : CHAT_TEMPLATE);
+    if (m->options.has_tools) {
+        put_caller(m, (tiny_caller){n_words + 256, n_words, CALL, END, QUOTE});
+    } else {
+        put_matrix(m, "token_embd.weight", width, TINY_GEMMA_VOCAB);
+    }
+    put_matrix(m, "per_layer_token_embd.weight", extra * JN_COUNT(slides), n_words + 256);
     put_matrix(m, "per_layer_model_proj.weight", width, extra * JN_COUNT(slides));
     PUT_NORMS(m, extra, "per_layer_proj_norm");
     PUT_NORMS(m, width, "output_norm");

@@ -51,18 +51,21 @@ void put_matrix(maker *m, const char *name, size_t n_columns, size_t n_rows)
 void put_floats(const maker *m, const char *name, size_t n_columns, size_t n_rows, float mean)
 {
     float *data = put_tensor(m, name, JN_F32, n_columns, n_rows);
+    const bool is_exact = m->options.has_tools && strcmp(name, "output_norm.weight") == 0;
     for (size_t i = 0; data && i < n_columns * n_rows; i++) {
-        data[i] = mean + 0.5F * random_float();
+        data[i] = is_exact ? mean : mean + 0.5F * random_float();
     }
 }
 
-void tiny_tokenizer_write(gguf_writer *writer, const char *left_out)
+static void put_tokenizer(gguf_writer *writer, const char *left_out, size_t n_tokens)
 {
-    static const char *const added[] = {"<|im_start|>", "<|im_end|>", "<think>", "</think>", "ab"};
-    static const int32_t added_kinds[] = {3, 3, 4, 4, 1};
+    static const char *const added[] = {
+        "<|im_start|>", "<|im_end|>",   "<think>",        "</think>",        "ab",
+        "<tool_call>",  "</tool_call>", "\n</parameter>", "<tool_response>", "</tool_response>"};
+    static const int32_t added_kinds[] = {3, 3, 4, 4, 1, 4, 4, 4, 4, 4};
     char characters[256][4];
-    jn_str tokens[TINY_VOCAB];
-    int32_t kinds[TINY_VOCAB];
+    jn_str tokens[TINY_TOOLS_VOCAB];
+    int32_t kinds[TINY_TOOLS_VOCAB];
     for (uint32_t i = 0, n_moved = 0; i < 256; i++) {
         const bool moves = i <= 32 || (i >= 127 && i <= 160) || i == 173;
         tokens[i] =
@@ -80,14 +83,19 @@ void tiny_tokenizer_write(gguf_writer *writer, const char *left_out)
         gguf_put_string(writer, "tokenizer.ggml.pre", "qwen35");
     }
     if (is_kept(left_out, "tokenizer.ggml.tokens")) {
-        gguf_put_strs(writer, "tokenizer.ggml.tokens", tokens, TINY_VOCAB);
+        gguf_put_strs(writer, "tokenizer.ggml.tokens", tokens, n_tokens);
     }
     if (is_kept(left_out, "tokenizer.ggml.token_type")) {
-        gguf_put_array(writer, "tokenizer.ggml.token_type", JN_GGUF_I32, kinds, TINY_VOCAB);
+        gguf_put_array(writer, "tokenizer.ggml.token_type", JN_GGUF_I32, kinds, n_tokens);
     }
     if (is_kept(left_out, "tokenizer.ggml.merges")) {
         gguf_put_strings(writer, "tokenizer.ggml.merges", (const char *[]){"a b"}, 1);
     }
+}
+
+void tiny_tokenizer_write(gguf_writer *writer, const char *left_out)
+{
+    put_tokenizer(writer, left_out, TINY_VOCAB);
 }
 
 static void put_attention(maker *m, size_t width, size_t n_heads, size_t n_kv_heads)
@@ -111,10 +119,12 @@ static void put_attention(maker *m, size_t width, size_t n_heads, size_t n_kv_he
 static void put_delta_net(maker *m, size_t width, size_t n_keys, size_t size)
 {
     const size_t n_values = 2 * n_keys;
-    put_size(m, "full_attention_interval", 2);
-    put_size(m, "ssm.group_count", n_keys);
-    put_size(m, "ssm.time_step_rank", n_values);
-    put_size(m, "ssm.state_size", size);
+    if (m->layer == 0) {
+        put_size(m, "full_attention_interval", 2);
+        put_size(m, "ssm.group_count", n_keys);
+        put_size(m, "ssm.time_step_rank", n_values);
+        put_size(m, "ssm.state_size", size);
+    }
     put_matrix(m, "attn_qkv.weight", width, 2 * n_values * size);
     put_matrix(m, "attn_gate.weight", width, n_values * size);
     put_matrix(m, "ssm_alpha.weight", width, n_values);
@@ -126,6 +136,16 @@ static void put_delta_net(maker *m, size_t width, size_t n_keys, size_t size)
     put_floats(m, "ssm_norm.weight", size, 1, 1);
 }
 
+static void put_mtp_ends(maker *m, size_t width)
+{
+    m->layer = (int)m->options.n_layers;
+    put_size(m, "nextn_predict_layers", 1);
+    put_matrix(m, "nextn.eh_proj.weight", 2 * width, width);
+    put_floats(m, "nextn.enorm.weight", width, 1, 1);
+    put_floats(m, "nextn.hnorm.weight", width, 1, 1);
+    put_floats(m, "nextn.shared_head_norm.weight", width, 1, 1);
+}
+
 void tiny_model_write(gguf_writer *writer, tiny_options options)
 {
     const bool is_small = options.is_small;
@@ -134,6 +154,8 @@ void tiny_model_write(gguf_writer *writer, tiny_options options)
     const size_t n_kv_heads = is_small ? 1 : 2;
     options.architecture = options.architecture ? options.architecture : "qwen35";
     options.head_size = options.head_size ? options.head_size : width / 4;
+    options.n_layers = options.n_layers ? options.n_layers : 2;
+    const size_t n_blocks = options.n_layers + options.has_mtp;
     const bool is_hybrid = strcmp(options.architecture, "qwen35") == 0;
     maker m = {writer, options, -1, 0, ""};
     random_seed(1);
@@ -148,21 +170,27 @@ void tiny_model_write(gguf_writer *writer, tiny_options options)
         write_gemma4(&m);
         return;
     }
-    put_size(&m, "block_count", 2);
-    put_size(&m, "context_length", 1024);
+    put_size(&m, "block_count", n_blocks);
+    put_size(&m, "context_length", options.has_tools ? 8192 : 1024);
     put_size(&m, "embedding_length", width);
     put_size(&m, "feed_forward_length", hidden);
     put_size(&m, "attention.head_count", 3 * n_kv_heads);
     put_size(&m, "attention.head_count_kv", n_kv_heads);
     put_size(&m, "attention.key_length", options.head_size);
-    tiny_tokenizer_write(writer, options.left_out);
+    put_tokenizer(writer, options.left_out, options.has_tools ? TINY_TOOLS_VOCAB : TINY_VOCAB);
     gguf_put_string(writer, "tokenizer.chat_template",
-                    options.chat_template ? options.chat_template : CHAT_TEMPLATE);
-    put_matrix(&m, "token_embd.weight", width, TINY_VOCAB);
+                    options.chat_template ? options.chat_template
+                    : options.has_tools   ? TINY_QWEN_TOOLS_TEMPLATE
+                                          : CHAT_TEMPLATE);
+    if (options.has_tools) {
+        put_caller(&m, (tiny_caller){TINY_TOOLS_VOCAB, 0, TINY_CALL, TINY_END, TINY_VALUE_END});
+    } else {
+        put_matrix(&m, "token_embd.weight", width, TINY_VOCAB);
+    }
     put_floats(&m, "output_norm.weight", width, 1, 1);
-    for (m.layer = 0; m.layer < 2; m.layer++) {
+    for (m.layer = 0; (size_t)m.layer < n_blocks; m.layer++) {
         put_floats(&m, "attn_norm.weight", width, 1, 1);
-        if (is_hybrid && m.layer == 0) {
+        if (is_hybrid && m.layer % 2 == 0 && (size_t)m.layer < options.n_layers) {
             put_delta_net(&m, width, n_kv_heads, is_small ? 32 : 64);
         } else {
             put_attention(&m, width, 3 * n_kv_heads, n_kv_heads);
@@ -171,6 +199,9 @@ void tiny_model_write(gguf_writer *writer, tiny_options options)
         put_matrix(&m, "ffn_gate.weight", width, hidden);
         put_matrix(&m, "ffn_up.weight", width, hidden);
         put_matrix(&m, "ffn_down.weight", hidden, width);
+    }
+    if (options.has_mtp) {
+        put_mtp_ends(&m, width);
     }
 }
 

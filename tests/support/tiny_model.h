@@ -15,12 +15,18 @@ enum {
     TINY_VOCAB,
 };
 
+/* With tools, those are followed by the tags of calls and results. */
+enum { TINY_CALL = TINY_VOCAB, TINY_VALUE_END = TINY_CALL + 2, TINY_TOOLS_VOCAB = TINY_CALL + 5 };
+
 enum { TINY_GEMMA_VOCAB = 272, TINY_WINDOW = 40 };
 
 /* A zeroed struct gives a quantised qwen35. */
 typedef struct tiny_options {
     const char *architecture;
     bool is_small;             /* F16, and a few kilobytes in all */
+    bool has_tools;            /* "qwen35" or "gemma4" as docs/development.md describes them */
+    bool has_mtp;              /* "qwen35" with a block that predicts a further token */
+    size_t n_layers;           /* an even number, by default 2; not for "gemma4" */
     size_t head_size;          /* of attention */
     const char *chat_template; /* "" for none */
     const char *left_out;      /* a key or tensor, so that the test can write its own */

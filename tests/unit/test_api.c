@@ -170,8 +170,14 @@ TEST(a_reply_ends_for_each_reason)
     chat c = open_chat((tiny_options){0});
     assert_int_equal(ask(&c, "a").stats.finish, JUNCO_FINISH_MAX_TOKENS);
 
-    c.options = (junco_reply_options){
-        sizeof c.options, SIZE_MAX, NULL, 0, 3, 100, 0, 1, 0, 100, 0, 1, JUNCO_THINKING_OFF, 0};
+    c.options = (junco_reply_options){.struct_size = sizeof c.options,
+                                      .max_tokens = SIZE_MAX,
+                                      .seed = 3,
+                                      .temperature = 100,
+                                      .top_p = 1,
+                                      .presence_penalty = 100,
+                                      .repetition_penalty = 1,
+                                      .thinking = JUNCO_THINKING_OFF};
     const result ended = ask(&c, "a"); /* so flat and so penalised that every token soon comes */
     assert_int_equal(ended.stats.finish, JUNCO_FINISH_END_OF_TURN);
     assert_int_equal(ended.tokens[(ended.stats.n_generated_tokens - 1) % MAX_TOKENS], TINY_END);
@@ -225,8 +231,10 @@ TEST(a_cancel_takes_at_most_one_chunk_or_token)
     assert_int_equal(late.stats.n_generated_tokens, 1);
 
     start_conversation(&c);
-    const junco_prefill_options options = {sizeof options, SIZE_MAX, cancel_from_callback,
-                                           c.conversation};
+    const junco_prefill_options options = {.struct_size = sizeof options,
+                                           .n_logits = SIZE_MAX,
+                                           .on_logits = cancel_from_callback,
+                                           .user = c.conversation};
     assert_refused(junco_conversation_prefill(c.conversation, whole.tokens, 12, &options, &failure),
                    JUNCO_ERR_CANCELLED, "4 of 12");
     close_chat(&c);

@@ -74,7 +74,8 @@ static size_t count_cached(const rig *r)
 static junco_status feed(rig *r, size_t end, size_t n_logits,
                          void (*on_logits)(void *, size_t, const float *), junco_error *error)
 {
-    const junco_prefill_options options = {sizeof options, n_logits, on_logits, r};
+    const junco_prefill_options options = {
+        .struct_size = sizeof options, .n_logits = n_logits, .on_logits = on_logits, .user = r};
     r->n_before = count_cached(r);
     return junco_conversation_prefill(r->conversation, r->tokens + r->n_before, end - r->n_before,
                                       &options, error);
@@ -178,6 +179,30 @@ TEST(the_smallest_budget_runs_with_the_same_bits_and_one_byte_less_is_refused)
     }
 }
 
+static size_t count_preload_steps(const rig *r)
+{
+    size_t n_steps = 0;
+    double progress = 0;
+    for (; progress < 1; n_steps++) {
+        const double before = progress;
+        assert_ok(junco_engine_preload(r->engine, &progress, &failure));
+        assert_true(progress > before && progress <= 1);
+    }
+    return n_steps;
+}
+
+TEST(preloading_ends_at_one_and_touches_nothing_that_is_streamed)
+{
+    rig *r = open_rig("qwen35");
+    assert_ok(reopen(r, JUNCO_MEMORY_UNLIMITED));
+    const size_t n_whole = count_preload_steps(r);
+    (void)squeeze(r);
+    assert_true(weights_of(r).streamed_bytes > 0);
+    assert_true(count_preload_steps(r) < n_whole); /* a streamed matrix would fault if touched */
+    assert_int_equal(weights_of(r).read_bytes, 0);
+    close_rig(r);
+}
+
 TEST(the_default_context_shrinks_to_fit)
 {
     rig *r = open_rig("gemma4");
@@ -197,6 +222,7 @@ TEST(a_plan_adds_up_and_its_estimates_follow_the_limits)
     rig *r = open_rig("gemma4");
     junco_plan roomy;
     junco_plan tight;
+    r->settings.flags |= JUNCO_CONVERSATION_NO_SPECULATION; /* drafts give way before weights */
     assert_ok(plan_for(r, 1 << 30, &roomy));
     assert_ok(plan_for(r, roomy.peak_rss_bytes - 1, &tight));
     assert_int_equal(roomy.peak_rss_bytes, roomy.resident_weight_bytes + roomy.cache_bytes +
@@ -380,6 +406,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_smallest_budget_runs_with_the_same_bits_and_one_byte_less_is_refused),
+        cmocka_unit_test(preloading_ends_at_one_and_touches_nothing_that_is_streamed),
         cmocka_unit_test(the_default_context_shrinks_to_fit),
         cmocka_unit_test(a_plan_adds_up_and_its_estimates_follow_the_limits),
         cmocka_unit_test(the_budget_may_change_at_any_point),

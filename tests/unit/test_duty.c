@@ -245,6 +245,20 @@ TEST(the_target_for_a_token_follows_its_time_and_the_duty)
     assert_about(jn_duty_token_target(&duty, 0.1), 0.32);
 }
 
+TEST(a_pass_with_drafts_is_late_only_beside_others_of_its_size)
+{
+    jn_duty duty = {0};
+    assert_about(jn_duty_as_token(&duty, 0.05, 0), 0.05);
+    (void)jn_duty_token_target(&duty, 0.05);
+    for (size_t i = 0; i < 50; i++) {
+        const size_t n_drafts = i % (JUNCO_MAX_DRAFT_TOKENS + 1);
+        const double seconds = jn_duty_as_token(&duty, 0.05 + 0.01 * (double)n_drafts, n_drafts);
+        assert_about(seconds, 0.05);
+        assert_about(jn_duty_token_target(&duty, seconds), 0.04);
+    }
+    assert_about(jn_duty_as_token(&duty, 2 * 0.08, 3), 0.1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -257,6 +271,7 @@ int main(void)
         cmocka_unit_test(it_never_stalls),
         cmocka_unit_test(a_spike_is_ignored_a_jump_is_followed_and_a_dead_sensor_is_forgotten),
         cmocka_unit_test(the_target_for_a_token_follows_its_time_and_the_duty),
+        cmocka_unit_test(a_pass_with_drafts_is_late_only_beside_others_of_its_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -158,6 +158,29 @@ TEST(a_file_cut_off_anywhere_is_refused)
     gguf_writer_free(&writer);
 }
 
+TEST(a_file_cut_off_anywhere_tells_that_more_is_to_come)
+{
+    gguf_writer writer = sound_file();
+    const size_t whole = writer.file.count;
+    char path[] = "whole-XXXXXX";
+    const int fd = mkstemp(path);
+    assert_true(fd >= 0);
+    uint64_t told = 0;
+    for (size_t size = 0; size < whole; size++) {
+        assert_ok(junco_file_whole_size(path, &told, &failure));
+        assert_true(told > size && told <= whole);
+        assert_int_equal(write(fd, writer.file.items + size, 1), 1);
+    }
+    assert_int_equal(told, whole); /* once the header was there */
+    assert_ok(junco_file_whole_size(path, &told, &failure));
+    assert_int_equal(told, whole);
+    assert_int_equal(pwrite(fd, "<htm", 4, 0), 4);
+    assert_refused(junco_file_whole_size(path, &told, &failure), JUNCO_ERR_FORMAT, path);
+    assert_true(close(fd) == 0 && unlink(path) == 0);
+    assert_refused(junco_file_whole_size(path, &told, &failure), JUNCO_ERR_IO, "no such file");
+    gguf_writer_free(&writer);
+}
+
 TEST(a_wrong_header_is_named)
 {
     assert_ok(try_patch(4, BYTES("\2")));
@@ -235,6 +258,7 @@ int main(void)
         cmocka_unit_test(an_integer_past_63_bits_reads_as_a_float),
         cmocka_unit_test(a_descriptor_may_hold_the_model_at_any_aligned_offset),
         cmocka_unit_test(a_file_cut_off_anywhere_is_refused),
+        cmocka_unit_test(a_file_cut_off_anywhere_tells_that_more_is_to_come),
         cmocka_unit_test(a_wrong_header_is_named),
         cmocka_unit_test(wrong_values_are_refused),
         cmocka_unit_test(wrong_tensors_are_refused),

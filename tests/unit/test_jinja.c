@@ -71,6 +71,14 @@ TEST(memory_is_bounded)
     assert_refused(render("{{ range(10 ** 9) }}"), JUNCO_ERR_LIMIT, "");
 }
 
+TEST(a_range_for_each_message_takes_no_memory_for_each_number)
+{
+    assert_ok(render("{% for i in range(2000) %}{% set a = range(i - 1, -1, -1) %}"
+                     "{% set b = range(i + 1, 2000) %}"
+                     "{{ (a|first, a|last, b|first, b|last) if i == 1500 }}{% endfor %}"));
+    assert_string_equal(shown, "(1499, 0, 1501, 1999)");
+}
+
 TEST(time_is_bounded)
 {
     assert_refused(
@@ -149,6 +157,7 @@ int main(void)
         cmocka_unit_test(marks_survive_everything_that_a_template_does_to_text),
         cmocka_unit_test(errors_give_the_line_and_the_cause),
         cmocka_unit_test(memory_is_bounded),
+        cmocka_unit_test(a_range_for_each_message_takes_no_memory_for_each_number),
         cmocka_unit_test(time_is_bounded),
         cmocka_unit_test(depth_is_bounded_within_a_small_stack),
     };

@@ -135,6 +135,62 @@ TEST(any_logits_and_settings_give_a_valid_token)
     }
 }
 
+static uint64_t test_flags(void *flags, size_t block, uint64_t asked)
+{
+    uint64_t passed = 0;
+    for (size_t i = 0; i < 64; i++) {
+        passed |= (uint64_t)((asked >> i & 1) && ((bool *)flags)[block * 64 + i]) << i;
+    }
+    return passed;
+}
+
+static junco_token pick_flagged(jn_sampler *sampler, const float *logits, void *flags)
+{
+    static const uint64_t all[] = {UINT64_MAX, UINT64_MAX, (UINT64_C(1) << N_VOCAB % 64) - 1};
+    return jn_sampler_pick_among(sampler, logits, (jn_filter){all, test_flags, flags});
+}
+
+TEST(a_filter_gives_what_masking_first_would)
+{
+    static const float temperatures[] = {0, 0.05F, 1, 30};
+    random_seed(2);
+    for (size_t round = 0; round < 400; round++) {
+        const jn_sampling settings = {temperatures[round % 4],
+                                      (int32_t)random_below(4) * 5,
+                                      random_below(2) ? 1 : 0.7F,
+                                      (float)random_below(2) / 10,
+                                      (float)random_below(2),
+                                      0,
+                                      1};
+        jn_sampler *lazy = create(settings, round);
+        jn_sampler *eager = create(settings, round);
+        for (size_t n = 0; n < 10; n++) {
+            float logits[N_VOCAB];
+            float masked[N_VOCAB];
+            bool flags[N_VOCAB];
+            const size_t sure = random_below(N_VOCAB);
+            for (size_t i = 0; i < N_VOCAB; i++) {
+                logits[i] = (float)random_below(60) / 4; /* with many ties */
+                flags[i] = i == sure || random_below(1 + n * n) == 0;
+                masked[i] = flags[i] ? logits[i] : -INFINITY;
+            }
+            const junco_token token = jn_sampler_pick(eager, masked);
+            assert_int_equal(pick_flagged(lazy, logits, flags), token);
+            jn_sampler_accept(lazy, token);
+            jn_sampler_accept(eager, token);
+        }
+        jn_sampler_destroy(lazy);
+        jn_sampler_destroy(eager);
+    }
+    jn_sampler *sampler = create(PLAIN, 0);
+    bool flags[N_VOCAB] = {0};
+    const float logits[N_VOCAB] = {[70] = NAN};
+    assert_int_equal(pick_flagged(sampler, logits, flags), -1);
+    flags[70] = true;
+    assert_int_equal(pick_flagged(sampler, logits, flags), 70);
+    jn_sampler_destroy(sampler);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -142,6 +198,7 @@ int main(void)
         cmocka_unit_test(the_seed_decides_the_draws),
         cmocka_unit_test(penalties_count_accepted_tokens),
         cmocka_unit_test(any_logits_and_settings_give_a_valid_token),
+        cmocka_unit_test(a_filter_gives_what_masking_first_would),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -50,7 +50,7 @@ typedef void strip_fn(const jn_strip_product *product);
 
 typedef struct job {
     const jn_cpu *cpu;
-    const jn_cpu_attention *a;
+    const jn_op_attention *a;
     size_t size;  /* of a head */
     size_t group; /* query heads for each KV head */
     bool rounds;
@@ -265,7 +265,16 @@ static strip_fn *product_of(const job *j, bool of_keys)
     }
 }
 
-void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention)
+/* A draft's few rows are shared among the threads. A single token's segments are instead. */
+static size_t count_block_rows(const job *j)
+{
+    const size_t n_wanted = jn_divide_up(jn_pool_size(j->cpu->pool), j->a->shape->n_kv_heads);
+    const size_t n_rows = jn_divide_up(j->a->n_tokens * j->group, n_wanted);
+    return j->a->n_tokens == 1 ? BLOCK_ROWS
+                               : jn_min(jn_round_up(n_rows, JN_TOKEN_TILE), BLOCK_ROWS);
+}
+
+void jn_cpu_attend(const jn_cpu *cpu, const jn_op_attention *attention)
 {
     const jn_attention_shape *shape = attention->shape;
     job j = {.cpu = cpu,
@@ -277,7 +286,7 @@ void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention)
                attention->kv_type == JUNCO_KV_F32 && j.size <= ROUNDED_HEAD_SIZE;
     j.key_product = product_of(&j, true);
     j.value_product = product_of(&j, false);
-    j.block_rows = j.rounds ? ROUNDED_ROWS : BLOCK_ROWS;
+    j.block_rows = j.rounds ? ROUNDED_ROWS : count_block_rows(&j);
     j.stride = jn_round_up(j.size, JN_STRIP) + PADDING;
     j.n_blocks = jn_divide_up(attention->n_tokens * j.group, j.block_rows);
     jn_kv_take_in(&j.kv);

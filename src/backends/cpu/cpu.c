@@ -37,6 +37,7 @@ junco_status jn_cpu_init(jn_cpu *cpu, size_t n_threads, const char *tier, junco_
     const char *name = tier ? tier : getenv("JUNCO_CPU");
     JN_TRY(
         choose_tier(cpu, name && *name ? name : NULL, tier ? "the CPU tier" : "JUNCO_CPU", error));
+    cpu->device = (jn_device){&jn_cpu_table, "CPU", cpu->kernels->name, true};
     JN_TRY(jn_pool_create(&cpu->pool, n_threads, error));
     if (!jn_pages_reserve(&cpu->scratch, jn_pool_size(cpu->pool), JN_SCRATCH_BYTES)) {
         return jn_fail_memory(error, "the threads");

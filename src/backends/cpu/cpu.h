@@ -5,14 +5,13 @@
 
 #include "backends/cpu/kernels.h"
 #include "backends/cpu/pool.h"
-#include "backends/shapes.h"
-#include "base/sizes.h"
-#include "platform/memory.h"
+#include "backends/device.h"
 
 enum { JN_SCRATCH_BYTES = 448 * 1024 };
 
 /* One caller at a time. */
 typedef struct jn_cpu {
+    jn_device device; /* whose operations are done when they return */
     const jn_kernels *kernels;
     jn_pool *pool;
     jn_pages scratch;                  /* JN_SCRATCH_BYTES for each thread */
@@ -25,6 +24,8 @@ typedef struct jn_cpu {
 junco_status jn_cpu_init(jn_cpu *cpu, size_t n_threads, const char *tier, junco_error *error);
 void jn_cpu_free(jn_cpu *cpu);
 
+extern const jn_device_table jn_cpu_table;
+
 /* Sets the limits of multiplying and of memory, for which it takes at most `buffer_bytes`. */
 junco_status jn_cpu_measure(jn_cpu *cpu, size_t buffer_bytes, junco_machine_limits *limits,
                             junco_error *error);
@@ -34,47 +35,13 @@ static inline void *jn_cpu_scratch(const jn_cpu *cpu, size_t thread)
     return (uint8_t *)cpu->scratch.data + thread * JN_SCRATCH_BYTES;
 }
 
-/* A row of floats for each token. */
-typedef struct jn_rows {
-    float *data;
-    size_t stride;
-} jn_rows;
-
-/* An odd number of cache lines, so that one column of many rows spreads over the cache's sets. */
-static inline size_t jn_padded_stride(size_t width)
-{
-    return jn_round_up(width, 32) + 16;
-}
-
-static inline float *jn_row(jn_rows rows, size_t token)
-{
-    return rows.data + token * rows.stride;
-}
-
 /* out = x * weights / sqrt(mean(x^2) + epsilon) */
 void jn_cpu_rms_norm(const jn_cpu *cpu, float *out, const float *x, jn_norm norm, size_t n);
 
-/* For each token: x = norm(x), and out = (out + norm(x)) * factor. Both overwrite `x`. */
-void jn_cpu_normalize(const jn_cpu *cpu, jn_rows x, size_t n_tokens, size_t width, jn_norm norm);
+/* For each token: out = (out + norm(x)) * factor, which overwrites `x`. If `out` has no data,
+ * x = norm(x). */
 void jn_cpu_add_normed(const jn_cpu *cpu, jn_rows out, jn_rows x, size_t n_tokens, size_t width,
                        jn_norm norm, float factor);
-
-/* curve(W x) * (U x), which is capped and then combined with `out`. */
-typedef struct jn_cpu_product {
-    const jn_matrix *weights;
-    const jn_matrix *times; /* U; may be NULL */
-    jn_curve curve;
-    float cap; /* of a soft cap; 0 for none */
-    jn_combine combine;
-    jn_rows out;
-} jn_cpu_product;
-
-typedef struct jn_cpu_input {
-    jn_rows x;
-    size_t n_tokens;
-    jn_norm norm;
-    bool may_round; /* allows the kernels' rounded products */
-} jn_cpu_input;
 
 /* Each takes room for the largest call that will follow, so that those cannot fail. */
 bool jn_cpu_reserve_products(jn_cpu *cpu, size_t n_tokens, size_t n_columns);
@@ -85,42 +52,17 @@ uint64_t jn_cpu_reserved_bytes(const jn_cpu *cpu);
 void jn_cpu_unreserve(jn_cpu *cpu);
 
 /* Several products of one input, which their matrices must all clip alike. */
-void jn_cpu_project(const jn_cpu *cpu, jn_cpu_input input, const jn_cpu_product *products,
+void jn_cpu_project(const jn_cpu *cpu, jn_op_input input, const jn_op_product *products,
                     size_t n_products);
-
-typedef struct jn_cpu_attention {
-    const jn_attention_shape *shape;
-    jn_rows q, k, v; /* all are overwritten; either q, or k and v, may have no data */
-    jn_norm q_norm, k_norm, v_norm;
-    jn_rows rotations; /* [rotary_size]: the cosines, then the sines */
-    jn_rows out;
-    size_t n_tokens;
-    size_t n_before;          /* the position of the first token */
-    size_t n_positions;       /* all that bidirectional attention sees */
-    const jn_pages *segments; /* of JN_SEGMENT_TOKENS each, and used as a ring */
-    size_t n_segments;
-    size_t offset; /* of this layer's keys and values in each of those, in bytes */
-    junco_kv_type kv_type;
-    bool may_round; /* as in jn_cpu_input; only for bidirectional attention */
-} jn_cpu_attention;
 
 /* What one layer takes of a segment. */
 size_t jn_cpu_segment_bytes(const jn_attention_shape *shape, junco_kv_type kv_type);
 
 /* Normalises the heads, rotates q and k, adds k and v to the cache, attends, and gates. */
-void jn_cpu_attend(const jn_cpu *cpu, const jn_cpu_attention *attention);
-
-typedef struct jn_cpu_delta {
-    const jn_delta_shape *shape;
-    const jn_delta_weights *weights;
-    jn_rows qkv, gate, alpha, beta;
-    jn_rows out;
-    size_t n_tokens;
-    float *state; /* [jn_delta_state_floats()], zero at the start of a sequence */
-} jn_cpu_delta;
+void jn_cpu_attend(const jn_cpu *cpu, const jn_op_attention *attention);
 
 /* The convolution, the gated delta rule and the gated norm. */
-void jn_cpu_delta_rule(const jn_cpu *cpu, const jn_cpu_delta *delta);
+void jn_cpu_delta_rule(const jn_cpu *cpu, const jn_op_delta *delta);
 
 /* From JN_SUBSAMPLE_INPUTS values of each token to JN_SUBSAMPLE_OUTPUTS. */
 void jn_cpu_subsample(const jn_cpu *cpu, jn_rows out, jn_rows x, size_t n_tokens,

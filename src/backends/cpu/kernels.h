@@ -11,7 +11,7 @@ enum {
     JN_SLAB = 256,         /* the columns that one jn_codes covers */
     JN_PANEL_ROWS = 64,    /* the most rows in one matrix product */
     JN_TOKEN_TILE = 4,     /* tiled products take tokens, and attention rows, this many at once */
-    JN_TILE_BYTES = 24576, /* room for one unpacked slab of a panel */
+    JN_TILE_BYTES = 28672, /* room for one unpacked slab of a panel */
     JN_STRIP = 32,         /* the width of a strip of keys, values or recurrent state */
 };
 
@@ -66,7 +66,7 @@ typedef struct jn_product {
     const jn_shorts *shorts; /* likewise, for a rounded product */
     const float *floats;     /* [token][input_stride], for the others */
     size_t input_stride;
-    size_t n_tokens; /* a tiled product reads codes and writes `out` up to a whole token tile */
+    size_t n_tokens; /* past one, codes are read and `out` is written up to a whole token tile */
     float *out;      /* [n_tokens, JN_PANEL_ROWS]; what lies past n_rows is left undefined */
     void *tile;      /* JN_TILE_BYTES of scratch, aligned to 64 */
 } jn_product;
@@ -155,6 +155,8 @@ typedef struct jn_kernels {
      * and reading whole multiples of 256 bytes, returning the OR of their 32-bit words. */
     uint64_t (*multiply_flat_out)(size_t n_rounds);
     uint32_t (*read_flat_out)(const uint8_t *data, size_t size);
+
+    size_t most_direct_tokens; /* that suit quantised types, or 0 for the usual 2 */
 } jn_kernels;
 
 typedef struct jn_tier {

@@ -13,7 +13,7 @@ typedef struct scratch {
     jn_codes codes[JN_MAX_HEAD_SIZE / JN_SLAB];
 } scratch;
 
-jn_kv jn_kv_of(const jn_cpu *cpu, const jn_cpu_attention *attention)
+jn_kv jn_kv_of(const jn_cpu *cpu, const jn_op_attention *attention)
 {
     const size_t size = attention->shape->head_size;
     const size_t padded = jn_round_up(size, JN_STRIP);
@@ -27,7 +27,7 @@ jn_kv jn_kv_of(const jn_cpu *cpu, const jn_cpu_attention *attention)
 
 size_t jn_cpu_segment_bytes(const jn_attention_shape *shape, junco_kv_type kv_type)
 {
-    const jn_kv kv = jn_kv_of(NULL, &(jn_cpu_attention){.shape = shape, .kv_type = kv_type});
+    const jn_kv kv = jn_kv_of(NULL, &(jn_op_attention){.shape = shape, .kv_type = kv_type});
     return shape->n_kv_heads * kv.n_lines * kv.line_bytes;
 }
 

@@ -10,7 +10,7 @@
 
 typedef struct jn_kv {
     const jn_cpu *cpu;
-    const jn_cpu_attention *a;
+    const jn_op_attention *a;
     size_t size; /* of a head */
     /* One KV head's part of a segment, in lines of JN_STRIP values. */
     size_t line_bytes;
@@ -18,7 +18,7 @@ typedef struct jn_kv {
     size_t n_lines;
 } jn_kv;
 
-jn_kv jn_kv_of(const jn_cpu *cpu, const jn_cpu_attention *attention);
+jn_kv jn_kv_of(const jn_cpu *cpu, const jn_op_attention *attention);
 
 /* Normalises and rotates the heads that the operation has, and stores its keys and values. */
 void jn_kv_take_in(const jn_kv *kv);

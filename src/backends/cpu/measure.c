@@ -1,4 +1,6 @@
-/* The machine's limits, as the best of several short trials on all of the pool's threads. */
+/* The machine's limits, from short trials on all of the pool's threads. The multipliers' is the
+ * best. Memory is shared with whatever else runs, as it is for decoding, so its speed is the mean.
+ */
 #include "backends/cpu/cpu.h"
 
 #include "base/error.h"
@@ -39,17 +41,23 @@ static void read_through(const void *argument, size_t item, size_t thread)
     (void)j->kernels->read_flat_out(j->data + item * BYTES_PER_ITEM, BYTES_PER_ITEM);
 }
 
-static double items_per_second(const jn_cpu *cpu, jn_task_fn *task, const job *j, size_t n_items)
+typedef struct rates {
+    double best, mean; /* in items a second */
+} rates;
+
+static rates time_items(const jn_cpu *cpu, jn_task_fn *task, const job *j, size_t n_items)
 {
     const double start = jn_clock_seconds();
     double best = INFINITY;
-    for (double before = start; before - start < SECONDS_PER_LIMIT;) {
+    double before = start;
+    size_t n_done = 0;
+    for (; before - start < SECONDS_PER_LIMIT; n_done += n_items) {
         jn_pool_run(cpu->pool, task, j, n_items);
         const double after = jn_clock_seconds();
         best = fmin(best, after - before);
         before = after;
     }
-    return (double)n_items / best;
+    return (rates){(double)n_items / best, (double)n_done / (before - start)};
 }
 
 junco_status jn_cpu_measure(jn_cpu *cpu, size_t buffer_bytes, junco_machine_limits *limits,
@@ -63,9 +71,9 @@ junco_status jn_cpu_measure(jn_cpu *cpu, size_t buffer_bytes, junco_machine_limi
     jn_pages_expect_dense(&pages);
     const job j = {cpu->kernels, pages.data};
     jn_pool_run(cpu->pool, fill, &j, n_items);
-    limits->read_bytes_per_s = items_per_second(cpu, read_through, &j, n_items) * BYTES_PER_ITEM;
+    limits->read_bytes_per_s = time_items(cpu, read_through, &j, n_items).mean * BYTES_PER_ITEM;
     jn_pages_free(&pages);
-    limits->int8_macs_per_s = items_per_second(cpu, multiply, &j, N_ITEMS) *
+    limits->int8_macs_per_s = time_items(cpu, multiply, &j, N_ITEMS).best *
                               (double)cpu->kernels->multiply_flat_out(ROUNDS_PER_ITEM);
     return JUNCO_OK;
 }

@@ -29,11 +29,6 @@ static void do_token(const void *argument, size_t token, size_t thread)
     }
 }
 
-void jn_cpu_normalize(const jn_cpu *cpu, jn_rows x, size_t n_tokens, size_t width, jn_norm norm)
-{
-    jn_cpu_add_normed(cpu, (jn_rows){0}, x, n_tokens, width, norm, 1);
-}
-
 void jn_cpu_add_normed(const jn_cpu *cpu, jn_rows out, jn_rows x, size_t n_tokens, size_t width,
                        jn_norm norm, float factor)
 {

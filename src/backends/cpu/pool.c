@@ -1,4 +1,5 @@
-/* A job ends when its items are done, not when every thread has reported. So a thread that is
+/* Each thread has an equal share of a job's items, and then helps with the others'.
+ * A job ends when its items are done, not when every thread has reported. So a thread that is
  * asleep, or that the system has set aside, holds nobody up unless it has taken items. */
 #include "backends/cpu/pool.h"
 
@@ -14,27 +15,28 @@
 /* Long enough to bridge the sampling between two tokens, since waking takes a phone about as long.
  */
 static const double SPIN_SECONDS = 1e-3;
-enum { SPINS_PER_YIELD = 256 };
+enum { SPINS_PER_YIELD = 256, LINE_BYTES = 128 };
 
 typedef struct worker {
+    /* The end of its share of the items, above the first that is not yet taken. Whoever takes some
+     * may read the pool's `task` and `job`, which cannot change until those are done. */
+    _Atomic uint64_t items;
     jn_pool *pool;
     size_t index;
     jn_thread *thread;
+    char apart[LINE_BYTES]; /* from the next one's `items` */
 } worker;
 
 struct jn_pool {
-    /* The number of items, above the first that is not yet taken. Whoever takes some may read
-     * `task` and `job`, which cannot change until those are done. */
-    _Atomic uint64_t items;
-    jn_task_fn *task;
-    const void *job;
     size_t n_threads;
-    atomic_size_t n_done;
     atomic_size_t n_sleeping;
     atomic_bool closing;
     jn_lock *lock;
     jn_cores cores;
     worker workers[JUNCO_MAX_THREADS];
+    jn_task_fn *task;
+    const void *job;
+    atomic_size_t n_done;
 };
 
 static size_t n_left(uint64_t items)
@@ -42,31 +44,58 @@ static size_t n_left(uint64_t items)
     return (size_t)((items >> 32) - (uint32_t)items);
 }
 
-/* Runs shrink as the job nears its end: long ones stream well, and short ones finish together. */
-static void take_items(jn_pool *pool, size_t thread)
+/* From the front, so that memory is read in one long run. Returns how many it did. */
+static size_t do_own_share(worker *self)
 {
-    uint64_t items = atomic_load(&pool->items);
+    size_t n_done = 0;
+    uint64_t items = atomic_load(&self->items);
     while (n_left(items)) {
-        const size_t n = jn_max(1, n_left(items) / (2 * pool->n_threads));
-        if (atomic_compare_exchange_weak(&pool->items, &items, items + n)) {
-            for (size_t i = 0; i < n; i++) {
-                pool->task(pool->job, (uint32_t)items + i, thread);
-            }
-            atomic_fetch_add(&pool->n_done, n);
-            items = atomic_load(&pool->items);
+        if (atomic_compare_exchange_weak(&self->items, &items, items + 1)) {
+            self->pool->task(self->pool->job, (uint32_t)items, self->index);
+            n_done++;
+            items = atomic_load(&self->items);
         }
     }
+    return n_done;
 }
 
-static bool is_wanted(jn_pool *pool)
+/* From the back, in runs that shrink: long ones stream well, and short ones finish together. */
+static size_t help(const worker *self, worker *other)
 {
-    return n_left(atomic_load(&pool->items)) || atomic_load(&pool->closing);
+    size_t n_done = 0;
+    uint64_t items = atomic_load(&other->items);
+    while (n_left(items)) {
+        const uint64_t n = jn_max(1, n_left(items) / 3);
+        if (atomic_compare_exchange_weak(&other->items, &items, items - (n << 32))) {
+            for (uint64_t i = (items >> 32) - n; i < items >> 32; i++) {
+                self->pool->task(self->pool->job, (size_t)i, self->index);
+            }
+            n_done += (size_t)n;
+            items = atomic_load(&other->items);
+        }
+    }
+    return n_done;
 }
 
-static bool spin_until_wanted(jn_pool *pool)
+static void take_items(worker *self)
+{
+    jn_pool *pool = self->pool;
+    size_t n_done = do_own_share(self);
+    for (size_t i = 1; i < pool->n_threads; i++) {
+        n_done += help(self, &pool->workers[(self->index + i) % pool->n_threads]);
+    }
+    atomic_fetch_add(&pool->n_done, n_done);
+}
+
+static bool is_wanted(const worker *self)
+{
+    return n_left(atomic_load(&self->items)) || atomic_load(&self->pool->closing);
+}
+
+static bool spin_until_wanted(const worker *self)
 {
     double deadline = 0;
-    for (size_t spins = 1; !is_wanted(pool); spins++) {
+    for (size_t spins = 1; !is_wanted(self); spins++) {
         jn_cpu_relax();
         if (spins % SPINS_PER_YIELD == 0) {
             jn_thread_yield();
@@ -82,17 +111,17 @@ static bool spin_until_wanted(jn_pool *pool)
 
 static void work(void *argument)
 {
-    const worker *self = argument;
+    worker *self = argument;
     jn_pool *pool = self->pool;
     if (pool->cores.left_out_small && pool->n_threads <= pool->cores.n_threads) {
         jn_cores_confine(&pool->cores);
     }
     while (!atomic_load(&pool->closing)) {
-        take_items(pool, self->index);
-        if (!spin_until_wanted(pool)) {
+        take_items(self);
+        if (!spin_until_wanted(self)) {
             jn_lock_acquire(pool->lock);
             atomic_fetch_add(&pool->n_sleeping, 1);
-            if (!is_wanted(pool)) {
+            if (!is_wanted(self)) {
                 jn_lock_wait(pool->lock);
             }
             atomic_fetch_sub(&pool->n_sleeping, 1);
@@ -125,9 +154,11 @@ junco_status jn_pool_create(jn_pool **out, size_t n_threads, junco_error *error)
     jn_cores_find(&pool->cores);
     pool->n_threads = n_threads ? n_threads : jn_min(pool->cores.n_threads, JUNCO_MAX_THREADS);
     pool->lock = jn_lock_create();
+    pool->workers[0].pool = pool;
     bool started = pool->lock != NULL;
     for (size_t i = 1; started && i < pool->n_threads; i++) {
-        pool->workers[i] = (worker){.pool = pool, .index = i};
+        pool->workers[i].pool = pool;
+        pool->workers[i].index = i;
         pool->workers[i].thread = jn_thread_create(work, &pool->workers[i]);
         started = pool->workers[i].thread != NULL;
     }
@@ -173,9 +204,13 @@ void jn_pool_run(jn_pool *pool, jn_task_fn *task, const void *job, size_t n_item
     pool->task = task;
     pool->job = job;
     atomic_store_explicit(&pool->n_done, 0, memory_order_relaxed);
-    atomic_store(&pool->items, (uint64_t)n_items << 32);
+    for (size_t i = pool->n_threads; i-- > 0;) { /* the caller has a share, however few they are */
+        const uint64_t first = ((uint64_t)n_items * i + pool->n_threads - 1) / pool->n_threads;
+        const uint64_t end = ((uint64_t)n_items * (i + 1) + pool->n_threads - 1) / pool->n_threads;
+        atomic_store(&pool->workers[i].items, end << 32 | first);
+    }
     wake_workers(pool);
-    take_items(pool, 0);
+    take_items(pool->workers);
     for (size_t spins = 1; atomic_load(&pool->n_done) != n_items; spins++) {
         jn_cpu_relax();
         if (spins % SPINS_PER_YIELD == 0) {

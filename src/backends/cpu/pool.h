@@ -20,7 +20,7 @@ size_t jn_pool_size(const jn_pool *pool);
 void jn_pool_thread_ids(const jn_pool *pool, int32_t *ids);
 
 /* Does items 0 to n_items - 1 (under 2^32), on the caller's thread too, and returns when all are
- * done. A thread takes runs of neighbouring items. One caller at a time. */
+ * done. A thread keeps to neighbouring items while it can. One caller at a time. */
 void jn_pool_run(jn_pool *pool, jn_task_fn *task, const void *job, size_t n_items);
 
 #endif

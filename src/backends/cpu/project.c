@@ -7,8 +7,8 @@
 #include <string.h>
 
 enum {
-    MIN_TILED_TOKENS = 3, /* unpacking a tile costs about as much as one direct product */
-    SLICE_TOKENS = 512,   /* the most whose results a thread holds at once */
+    MOST_DIRECT_TOKENS = 2, /* unpacking a tile costs about as much as one direct product */
+    SLICE_TOKENS = 512,     /* the most whose results a thread holds at once */
 };
 
 typedef struct scratch {
@@ -20,11 +20,11 @@ _Static_assert(sizeof(scratch) <= JN_SCRATCH_BYTES, "a thread's scratch must hol
 
 typedef struct job {
     const jn_cpu *cpu;
-    jn_cpu_input input;
+    jn_op_input input;
     size_t n_columns;
-    const jn_cpu_product *products;
+    const jn_op_product *products;
     bool tiled;
-    size_t n_coded; /* the tokens, rounded up to whole token tiles if `tiled` */
+    size_t n_coded; /* the tokens, rounded up to whole token tiles unless one goes direct */
     bool wants[JN_N_INPUT_FORMS];
     jn_rows floats; /* the input after its norm and clip */
 } job;
@@ -116,7 +116,8 @@ static void multiply(const job *j, const jn_matrix *matrix, size_t row, size_t t
 {
     const jn_kernels *kernels = j->cpu->kernels;
     const jn_input_form form = form_for(j, matrix);
-    jn_product_fn *kernel = (j->tiled ? kernels->tiled : kernels->direct)[matrix->type];
+    const bool is_tiled = j->tiled || (form == JN_INPUT_FLOATS && product->n_tokens > 1);
+    jn_product_fn *kernel = (is_tiled ? kernels->tiled : kernels->direct)[matrix->type];
     product->weights = matrix->data + row * matrix->row_bytes;
     product->row_bytes = matrix->row_bytes;
     product->input_stride = j->n_coded;
@@ -141,7 +142,7 @@ static void multiply(const job *j, const jn_matrix *matrix, size_t row, size_t t
     }
 }
 
-static void finish(const jn_kernels *kernels, const jn_cpu_product *p, float *out, float *result,
+static void finish(const jn_kernels *kernels, const jn_op_product *p, float *out, float *result,
                    const float *times, size_t n)
 {
     if (p->combine == JN_REPLACE && p->cap == 0) {
@@ -161,7 +162,7 @@ static void finish(const jn_kernels *kernels, const jn_cpu_product *p, float *ou
     }
 }
 
-static size_t count_panels(const jn_cpu_product *product)
+static size_t count_panels(const jn_op_product *product)
 {
     return jn_divide_up(product->weights->n_rows, JN_PANEL_ROWS);
 }
@@ -169,7 +170,7 @@ static size_t count_panels(const jn_cpu_product *product)
 static void do_panel(const void *argument, size_t item, size_t thread)
 {
     const job *j = argument;
-    const jn_cpu_product *p = j->products;
+    const jn_op_product *p = j->products;
     for (; item >= count_panels(p); p++) {
         item -= count_panels(p);
     }
@@ -195,7 +196,7 @@ static void do_panel(const void *argument, size_t item, size_t thread)
     }
 }
 
-void jn_cpu_project(const jn_cpu *cpu, jn_cpu_input input, const jn_cpu_product *products,
+void jn_cpu_project(const jn_cpu *cpu, jn_op_input input, const jn_op_product *products,
                     size_t n_products)
 {
     job j = {.cpu = cpu,
@@ -207,13 +208,15 @@ void jn_cpu_project(const jn_cpu *cpu, jn_cpu_input input, const jn_cpu_product 
         j.floats = (jn_rows){cpu->inputs[JN_INPUT_FLOATS].data, jn_padded_stride(j.n_columns)};
     }
     size_t n_panels = 0;
-    for (const jn_cpu_product *p = products; p < products + n_products; p++) {
+    for (const jn_op_product *p = products; p < products + n_products; p++) {
         j.wants[form_for(&j, p->weights)] = true;
         j.wants[form_for(&j, p->times ? p->times : p->weights)] = true;
         n_panels += count_panels(p);
     }
-    j.tiled = input.n_tokens >= MIN_TILED_TOKENS || j.wants[JN_INPUT_SHORTS];
-    j.n_coded = j.tiled ? jn_round_up(input.n_tokens, JN_TOKEN_TILE) : input.n_tokens;
+    const size_t most = cpu->kernels->most_direct_tokens;
+    j.tiled = input.n_tokens > (most ? most : MOST_DIRECT_TOKENS) || j.wants[JN_INPUT_SHORTS];
+    j.n_coded =
+        j.tiled || input.n_tokens > 1 ? jn_round_up(input.n_tokens, JN_TOKEN_TILE) : input.n_tokens;
     jn_pool_run(cpu->pool, prepare_tokens, &j, jn_divide_up(input.n_tokens, JN_TOKEN_TILE));
     jn_pool_run(cpu->pool, do_panel, &j, n_panels);
 }

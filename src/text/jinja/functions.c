@@ -6,6 +6,7 @@
 #define KIND(name) (1U << JN_VALUE_##name)
 
 enum { MAX_RANGE = 100000 }; /* as in Jinja2's sandbox */
+enum { MAX_SHARED = 1 << 14 };
 
 static const struct {
     const char *name;
@@ -63,6 +64,32 @@ bool jn_apply_test(jn_render *r, jn_str name, const jn_value *input, const jn_ar
     return false;
 }
 
+/* The `count` numbers from `lowest` on, or down to it. Gemma 4's template takes a range over the
+ * other messages for each message, and a list for each would take memory by the square. */
+static jn_value share_range(jn_render *r, size_t lowest, size_t count, bool is_falling)
+{
+    jn_value *all = &r->counting[is_falling];
+    jn_value part = jn_value_list();
+    if (all->list.count < lowest + count) {
+        const size_t n = 2 * (lowest + count);
+        jn_value *items = jn_allocate(r, n, sizeof *items);
+        if (!items) {
+            return part;
+        }
+        for (size_t i = 0; i < n; i++) {
+            items[i] = jn_value_int((int64_t)(is_falling ? n - 1 - i : i));
+        }
+        all->list.items = items;
+        all->list.count = n;
+    }
+    if (jn_spend(r, count)) {
+        part.list.items =
+            all->list.items + (is_falling ? all->list.count - lowest - count : lowest);
+        part.list.count = count;
+    }
+    return part;
+}
+
 static jn_value range(jn_render *r, const jn_value *self, const jn_arguments *arguments)
 {
     (void)self;
@@ -77,6 +104,14 @@ static jn_value range(jn_render *r, const jn_value *self, const jn_arguments *ar
     }
     if (bounds[2] == 0) {
         return jn_render_fail(r, JUNCO_ERR_TEMPLATE, "a range's step is 0");
+    }
+    const int64_t first = bounds[0];
+    const int64_t stop = bounds[1];
+    if (bounds[2] == 1 && first >= 0 && first < stop && stop <= MAX_SHARED) {
+        return share_range(r, (size_t)first, (size_t)(stop - first), false);
+    }
+    if (bounds[2] == -1 && stop >= -1 && stop < first && first < MAX_SHARED) {
+        return share_range(r, (size_t)(stop + 1), (size_t)(first - stop), true);
     }
     jn_value list = jn_value_list();
     for (int64_t i = bounds[0];

@@ -16,6 +16,7 @@ typedef struct jn_render {
     uint32_t line;
     uint64_t steps_left;
     size_t depth;
+    jn_value counting[2]; /* lists of the numbers up from 0 and down to it, which ranges share */
 } jn_render;
 
 typedef struct jn_arguments {

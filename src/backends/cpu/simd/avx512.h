@@ -27,6 +27,22 @@ INLINE vint load_lanes(const void *bytes, size_t stride)
     return (vint)_mm512_inserti32x4(v, _mm_loadu_si128((const void *)(at + 3 * stride)), 3);
 }
 
+/* As load_lanes(), of the first or second half of 32 bytes. The two together take four shuffles,
+ * not six. */
+#define LOAD_HALF_LANES load_half_lanes
+INLINE vint load_half_lanes(const uint8_t *bytes, size_t stride, bool second)
+{
+    __m512i two[2];
+    UNROLL
+    for (size_t i = 0; i < 2; i++) {
+        two[i] = _mm512_inserti64x4(
+            _mm512_castsi256_si512(_mm256_loadu_si256((const void *)(bytes + 2 * i * stride))),
+            _mm256_loadu_si256((const void *)(bytes + (2 * i + 1) * stride)), 1);
+    }
+    return (vint)(second ? _mm512_shuffle_i32x4(two[0], two[1], 0xDD)
+                         : _mm512_shuffle_i32x4(two[0], two[1], 0x88));
+}
+
 INLINE vint look_up(vint table, vint indices)
 {
     return (vint)_mm512_shuffle_epi8((__m512i)table, (__m512i)indices);
@@ -124,7 +140,7 @@ INLINE vint byte_pairs(vint codes, vint x, bool is_signed)
     return (vint)_mm512_maddubs_epi16(_mm512_abs_epi8(w), flipped);
 }
 
-#ifdef HAS_VNNI
+#if defined(HAS_VNNI) && defined(JN_EMULATED_AVX512)
 INLINE vint add_short_pairs(vint sum, vint a, vint b)
 {
     return (vint)_mm512_dpwssd_epi32((__m512i)sum, (__m512i)a, (__m512i)b);
@@ -133,6 +149,34 @@ INLINE vint add_short_pairs(vint sum, vint a, vint b)
 INLINE vint add_byte_quads(vint sum, vint unsigned_codes, vint x)
 {
     return (vint)_mm512_dpbusd_epi32((__m512i)sum, (__m512i)unsigned_codes, (__m512i)x);
+}
+
+INLINE vint add_byte_quads_at(vint sum, vint unsigned_codes, const int8_t *x)
+{
+    return add_byte_quads(sum, unsigned_codes, splat_word_at(x));
+}
+#elif defined(HAS_VNNI)
+/* With the intrinsics, GCC copies each sum to another register and back, and never folds the
+ * broadcast. That doubles the instructions. */
+INLINE vint add_short_pairs(vint sum, vint a, vint b)
+{
+    __asm__("vpdpwssd %2, %1, %0" : "+v"(sum) : "v"(a), "v"(b));
+    return sum;
+}
+
+INLINE vint add_byte_quads(vint sum, vint unsigned_codes, vint x)
+{
+    __asm__("vpdpbusd %2, %1, %0" : "+v"(sum) : "v"(unsigned_codes), "v"(x));
+    return sum;
+}
+
+/* The same four bytes of `x` for every word. */
+INLINE vint add_byte_quads_at(vint sum, vint unsigned_codes, const int8_t *x)
+{
+    __asm__("vpdpbusd %2%{1to16%}, %1, %0"
+            : "+v"(sum)
+            : "v"(unsigned_codes), "m"(*(const int8_t (*)[4])x));
+    return sum;
 }
 #else
 INLINE vint add_short_pairs(vint sum, vint a, vint b)

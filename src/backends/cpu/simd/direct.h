@@ -5,11 +5,7 @@
 
 #include "backends/cpu/simd/unpack.h"
 
-/* Reading several rows side by side defeats the hardware's prefetcher. So while one set of rows is
- * read, the next is asked for in the order of its addresses, and this much further ahead. */
-enum { PREFETCH_LEAD = 2048 };
-
-INLINE vint wide_sum(layout l, lanes b, const jn_codes *x)
+INLINE vint wide_sum(layout l, lanes b, const jn_codes *x, uintptr_t *ahead)
 {
     vint sum = {0};
     UNROLL
@@ -18,6 +14,7 @@ INLINE vint wide_sum(layout l, lanes b, const jn_codes *x)
         UNROLL
         for (size_t i = 0; i < 8; i++) {
             const size_t g = 8 * half + i;
+            stream_part(ahead, WORDS / 4 * l.block_bytes, g, JN_SLAB / l.group);
             if (l.group == 16) {
                 sum = add_scaled16(sum, codes_of(l, b, g), x->codes + 16 * g, scales, i);
             } else {
@@ -46,10 +43,9 @@ INLINE vint wide_min_sum(layout l, lanes b, const jn_codes *x)
 }
 
 INLINE vfloat direct_wide(layout l, const jn_product *p, const uint8_t *rows, size_t row_bytes,
-                          const jn_codes *x)
+                          const jn_codes *x, uintptr_t ahead)
 {
     vfloat total = {0};
-    size_t ahead = WORDS * p->row_bytes + PREFETCH_LEAD;
     for (size_t slab = 0; slab < p->n_columns / JN_SLAB; slab++) {
         const jn_codes *input = x + slab * p->input_stride;
         vint sums[4];
@@ -57,12 +53,10 @@ INLINE vfloat direct_wide(layout l, const jn_product *p, const uint8_t *rows, si
         vint heads[4];
         NO_UNROLL
         for (size_t j = 0; j < 4; j++) {
-            prefetch(rows, ahead, WORDS / 4 * l.block_bytes);
-            ahead += WORDS / 4 * l.block_bytes;
             const lanes b = lanes_of(rows + slab * l.block_bytes, row_bytes, j);
             const vint min_sum = wide_min_sum(l, b, input);
             const vint head = bytes_at(b, l.head);
-            sums[j] = wide_sum(l, b, input);
+            sums[j] = wide_sum(l, b, input, &ahead);
             min_sums[j] = min_sum;
             heads[j] = head;
         }
@@ -76,18 +70,17 @@ INLINE vfloat direct_wide(layout l, const jn_product *p, const uint8_t *rows, si
 }
 
 INLINE vfloat direct_narrow(layout l, const jn_product *p, const uint8_t *rows, size_t row_bytes,
-                            const jn_codes *x)
+                            const jn_codes *x, uintptr_t ahead)
 {
     vfloat total = {0};
-    const size_t ahead = WORDS * p->row_bytes + PREFETCH_LEAD;
     for (size_t block = 0; block < p->n_columns / 32; block++) {
-        prefetch(rows, ahead + block * WORDS * l.block_bytes, WORDS * l.block_bytes);
         const jn_codes *input = x + block / 8 * p->input_stride;
         const size_t g = block % 8;
         vint sums[4];
         vint heads[4];
         UNROLL
         for (size_t j = 0; j < 4; j++) {
+            stream_part(&ahead, WORDS * l.block_bytes, j, 4);
             const lanes b = lanes_of(rows + block * l.block_bytes, row_bytes, j);
             const vint codes[2] = {codes_of(l, b, 0), codes_of(l, b, 1)};
             sums[j] = dot32(codes, input->codes + 32 * g, !l.largest_code);
@@ -110,9 +103,10 @@ INLINE void direct_product(const jn_product *p, layout l)
         const bool whole = p->n_rows - row >= WORDS;
         const size_t row_bytes = whole ? p->row_bytes : 0;
         const uint8_t *rows = p->weights + row * p->row_bytes;
+        const uintptr_t ahead = address_of_row(p, row + WORDS);
         for (size_t t = 0; t < p->n_tokens; t++) {
-            const vfloat total = l.wide ? direct_wide(l, p, rows, row_bytes, p->codes + t)
-                                        : direct_narrow(l, p, rows, row_bytes, p->codes + t);
+            const vfloat total = l.wide ? direct_wide(l, p, rows, row_bytes, p->codes + t, ahead)
+                                        : direct_narrow(l, p, rows, row_bytes, p->codes + t, ahead);
             float *out = p->out + t * JN_PANEL_ROWS + row;
             if (whole) {
                 store(out, total);

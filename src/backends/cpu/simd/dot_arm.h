@@ -1,5 +1,5 @@
-/* The integer dot products on arm64, with `sdot` if HAS_DOTPROD is defined. The comments here hold
- * for dot_x86.h too. */
+/* The integer dot products on arm64, with `sdot` if HAS_DOTPROD is defined. Only the `neon` tier
+ * takes direct.h and tiled.h. The comments here hold for dot_x86.h too. */
 #ifndef JN_BACKENDS_CPU_SIMD_DOT_ARM_H
 #define JN_BACKENDS_CPU_SIMD_DOT_ARM_H
 
@@ -48,10 +48,6 @@ INLINE vint sum_bytes(vint bytes)
 INLINE vint dot32(const vint codes[2], const int8_t *x, bool is_signed)
 {
     (void)is_signed;
-#ifdef HAS_DOTPROD
-    const vint first = add_byte_quads((vint){0}, codes[0], load_bytes(x));
-    return add_byte_quads(first, codes[1], load_bytes(x + 16));
-#else
     const int8x16_t a = (int8x16_t)codes[0];
     const int8x16_t b = (int8x16_t)codes[1];
     const int8x16_t x_a = vld1q_s8(x);
@@ -59,7 +55,6 @@ INLINE vint dot32(const vint codes[2], const int8_t *x, bool is_signed)
     const int16x8_t first = vmlal_high_s8(vmull_s8(vget_low_s8(a), vget_low_s8(x_a)), a, x_a);
     const int16x8_t second = vmlal_high_s8(vmull_s8(vget_low_s8(b), vget_low_s8(x_b)), b, x_b);
     return vpadalq_s16(vpaddlq_s16(first), second);
-#endif
 }
 
 INLINE vint add_times_short(vint sum, vint dot, vint shorts, size_t index)
@@ -135,11 +130,7 @@ INLINE size_t steps_per_part(layout l)
 INLINE vint step(vint part, vint codes, const int8_t *x, size_t quad, layout l)
 {
     (void)l;
-#ifdef HAS_DOTPROD
-    return BY_LANE(vdotq_laneq_s32, quad % 4, part, (int8x16_t)codes, vld1q_s8(x + quad / 4 * 16));
-#else
     return add_byte_quads(part, codes, splat_word_at(x + 4 * quad));
-#endif
 }
 
 INLINE vint add_part(vint sum, vint part)

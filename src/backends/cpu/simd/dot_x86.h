@@ -10,7 +10,7 @@ enum { STEP_MACS = VECTOR_BYTES };
 INLINE vint move_bits(vint bytes, int from, int width, int to)
 {
     const vushort moved = from > to ? (vushort)bytes >> (from - to) : (vushort)bytes << (to - from);
-    return (vint)((vbyte)moved & (uint8_t)(((1U << width) - 1) << to));
+    return (vint)((vuint)moved & (((1U << width) - 1) << to) * 0x01010101U);
 }
 
 INLINE vint sum_lanes(const vint v[4])

@@ -70,10 +70,10 @@ INLINE void float_cell(const jn_product *p, jn_type type, size_t row, size_t tok
         }
         add_columns(sums, type, short_rows, short_x, n_tokens, 0);
     }
+    uintptr_t ahead = address_of_row(p, row + FLOAT_TILE_ROWS);
     for (size_t column = 0; column < n_whole; column += WORDS) {
-        if (n_tokens == 1) {
-            prefetch(rows[0], FLOAT_TILE_ROWS * (p->row_bytes + column * value_bytes(type)) + 2048,
-                     value_bytes(type) * FLOAT_TILE_ROWS * WORDS);
+        if (token == 0) {
+            stream_in(&ahead, value_bytes(type) * FLOAT_TILE_ROWS * WORDS);
         }
         add_columns(sums, type, rows, x, n_tokens, column);
     }
@@ -96,12 +96,16 @@ INLINE void float_product(const jn_product *p, jn_type type, size_t tokens_at_on
     }
 }
 
-INLINE void strip_cell(const jn_strip_product *p, jn_type type, size_t row, size_t column)
+/* Where a line is only two vectors, there are registers for more rows. */
+enum { STRIP_TILES = WORDS == 16 ? 2 : 1, STRIP_ROWS = STRIP_TILES * JN_TOKEN_TILE };
+
+INLINE void strip_cell(const jn_strip_product *p, jn_type type, size_t row, size_t n_rows,
+                       size_t column)
 {
     const size_t line_bytes = JN_STRIP * value_bytes(type);
     const uint8_t *strip = (const uint8_t *)p->strip + column * value_bytes(type);
     const float *a = p->a + row * p->a_stride;
-    vfloat sums[JN_TOKEN_TILE][STRIP_VECTORS] = {{{0}}};
+    vfloat sums[STRIP_ROWS][STRIP_VECTORS] = {{{0}}};
     for (size_t i = 0; i < p->depth; i++) {
         prefetch(strip, i * line_bytes + 4096, line_bytes);
         UNROLL
@@ -109,13 +113,13 @@ INLINE void strip_cell(const jn_strip_product *p, jn_type type, size_t row, size
             const vfloat line =
                 load_as(type, strip + i * line_bytes + c * WORDS * value_bytes(type));
             UNROLL
-            for (size_t r = 0; r < JN_TOKEN_TILE; r++) {
+            for (size_t r = 0; r < n_rows; r++) {
                 sums[r][c] = fma_(line, splat(a[r * p->a_stride + i]), sums[r][c]);
             }
         }
     }
     UNROLL
-    for (size_t r = 0; r < JN_TOKEN_TILE; r++) {
+    for (size_t r = 0; r < n_rows; r++) {
         UNROLL
         for (size_t c = 0; c < STRIP_VECTORS; c++) {
             store(p->out + (row + r) * p->out_stride + column + c * WORDS, sums[r][c]);
@@ -123,13 +127,22 @@ INLINE void strip_cell(const jn_strip_product *p, jn_type type, size_t row, size
     }
 }
 
+INLINE void strip_rows(const jn_strip_product *p, jn_type type, size_t row, size_t n_rows)
+{
+    NO_UNROLL
+    for (size_t column = 0; column < JN_STRIP; column += (size_t)STRIP_VECTORS * WORDS) {
+        strip_cell(p, type, row, n_rows, column);
+    }
+}
+
 INLINE void strip_product(const jn_strip_product *p, jn_type type)
 {
-    for (size_t row = 0; row < p->n_rows; row += JN_TOKEN_TILE) {
-        NO_UNROLL
-        for (size_t column = 0; column < JN_STRIP; column += (size_t)STRIP_VECTORS * WORDS) {
-            strip_cell(p, type, row, column);
-        }
+    size_t row = 0;
+    for (; row + STRIP_ROWS <= p->n_rows; row += STRIP_ROWS) {
+        strip_rows(p, type, row, STRIP_ROWS);
+    }
+    if (STRIP_TILES > 1 && row < p->n_rows) {
+        strip_rows(p, type, row, JN_TOKEN_TILE);
     }
 }
 

@@ -8,14 +8,32 @@ typedef vint cells[TILE_VECTORS][JN_TOKEN_TILE];
 
 #define INTERLEAVE NULL
 
-/* One part, from the given quad of the 32 columns that start at `column`. */
-INLINE void multiply_part(cells parts, layout l, const tile *w, const jn_codes *x, size_t column,
-                          size_t first_quad)
+enum { BAND_ROWS = TILE_VECTORS * WORDS };
+
+/* Where the next band's weights are being asked for, and how far that moves for 32 columns. */
+typedef struct stream {
+    uintptr_t at;
+    size_t step;
+} stream;
+
+/* The bytes of 32 columns of a band. */
+INLINE size_t band_share(layout l)
+{
+    return BAND_ROWS * l.block_bytes / (l.wide ? 8 : 1);
+}
+
+/* One part of `n` tokens from `first`, from the given quad of the 32 columns that start at
+ * `column`. */
+INLINE void multiply_part(cells parts, layout l, const tile *w, const jn_codes *x, size_t first,
+                          size_t n, size_t column, size_t first_quad, uintptr_t *ahead)
 {
     UNROLL
     for (size_t i = 0; i < steps_per_part(l); i++) {
         const size_t quad = first_quad + i;
-        EACH_CELL (r, t) {
+        if (ahead && first == 0) {
+            stream_part(ahead, band_share(l), quad, 8);
+        }
+        SOME_CELLS (r, t, first, n) {
             vint part = step(i ? parts[r][t] : (vint){0}, w[r].codes[column / 4 + quad],
                              x[t].codes + column, quad, l);
             PIN(part);
@@ -24,7 +42,55 @@ INLINE void multiply_part(cells parts, layout l, const tile *w, const jn_codes *
     }
 }
 
-INLINE void multiply_wide(float *out, layout l, const tile *w, const jn_codes *x)
+/* Adds a part to every cell. AVX2's 16 registers cannot hold all the sums and all the parts, so
+ * where parts are short it takes a token at a time. */
+INLINE void add_parts(cells sums, layout l, const tile *w, const jn_codes *x, size_t column,
+                      size_t quad, uintptr_t *ahead)
+{
+    const size_t n = VECTOR_BYTES == 32 && steps_per_part(l) <= 2 ? 1 : JN_TOKEN_TILE;
+    const size_t g = column / l.group + 4 * quad / l.group;
+    UNROLL
+    for (size_t first = 0; first < JN_TOKEN_TILE; first += n) {
+        cells parts;
+        multiply_part(parts, l, w, x, first, n, column, quad, ahead);
+        SOME_CELLS (r, t, first, n) {
+            vint sum;
+            if (l.wide) {
+                sum = add_scaled_part(sums[r][t], parts[r][t], w[r].wide.scales[g]);
+            } else {
+                sum = add_part(quad ? sums[r][t] : splat_int(x[t].narrow.sums[g]) * -tile_offset(l),
+                               parts[r][t]);
+            }
+            PIN(sum);
+            sums[r][t] = sum;
+        }
+    }
+}
+
+/* An eighth of the next tokens' codes. They are not read in the order that they lie, and those of
+ * long rows outgrow the second-level cache. */
+INLINE void ask_for_next(const jn_codes *x, size_t eighth)
+{
+    const size_t size = JN_TOKEN_TILE * sizeof *x / 8;
+    UNROLL
+    for (size_t at = 0; at < size; at += 64) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): they need not exist. */
+        __builtin_prefetch((const void *)((uintptr_t)x + (8 + eighth) * size + at));
+    }
+}
+
+/* Starts 32 columns. Without a stream, it is the codes that are asked for. */
+INLINE uintptr_t move_on(stream *next, const jn_codes *x, size_t eighth)
+{
+    if (!next) {
+        ask_for_next(x, eighth);
+        return 0;
+    }
+    next->at += next->step;
+    return next->at - next->step;
+}
+
+INLINE void multiply_wide(float *out, layout l, const tile *w, const jn_codes *x, stream *next)
 {
     cells sums;
     EACH_CELL (r, t) {
@@ -32,44 +98,44 @@ INLINE void multiply_wide(float *out, layout l, const tile *w, const jn_codes *x
     }
     NO_UNROLL
     for (size_t column = 0; column < JN_SLAB; column += 32) {
+        uintptr_t ahead = move_on(next, x, column / 32);
         UNROLL
         for (size_t quad = 0; quad < 8; quad += steps_per_part(l)) {
-            cells parts;
-            multiply_part(parts, l, w, x, column, quad);
-            const size_t g = column / l.group + 4 * quad / l.group;
-            EACH_CELL (r, t) {
-                vint sum = add_scaled_part(sums[r][t], parts[r][t], w[r].wide.scales[g]);
-                PIN(sum);
-                sums[r][t] = sum;
-            }
+            add_parts(sums, l, w, x, column, quad, next ? &ahead : NULL);
         }
     }
-    EACH_CELL (r, t) {
-        finish_wide(out + t * JN_PANEL_ROWS + r * WORDS, l, &w[r], &x[t], sums[r][t]);
+    UNROLL
+    for (size_t r = 0; r < TILE_VECTORS; r++) {
+        finish_wide(out + r * WORDS, JN_PANEL_ROWS, l, &w[r], x, sums[r], JN_TOKEN_TILE);
     }
 }
 
-INLINE void multiply_narrow(float *out, layout l, const tile *w, const jn_codes *x, size_t n_blocks)
+INLINE void multiply_narrow(float *out, layout l, const tile *w, const jn_codes *x, size_t n_blocks,
+                            stream *next)
 {
     NO_UNROLL
     for (size_t g = 0; g < n_blocks; g++) {
         cells sums;
+        uintptr_t ahead = move_on(next, x, g);
         UNROLL
         for (size_t quad = 0; quad < 8; quad += steps_per_part(l)) {
-            cells parts;
-            multiply_part(parts, l, w, x, 32 * g, quad);
-            EACH_CELL (r, t) {
-                const vint start = splat_int(x[t].narrow.sums[g]) * -tile_offset(l);
-                vint sum = add_part(quad ? sums[r][t] : start, parts[r][t]);
-                PIN(sum);
-                sums[r][t] = sum;
-            }
+            add_parts(sums, l, w, x, 32 * g, quad, next ? &ahead : NULL);
         }
         EACH_CELL (r, t) {
             float *total = out + t * JN_PANEL_ROWS + r * WORDS;
             store(total, add_block(l, load(total), splat(x[t].narrow.scales[g]), w[r].narrow.d[g],
                                    sums[r][t], w[r].narrow.m[g], splat_int(x[t].narrow.sums[g])));
         }
+    }
+}
+
+INLINE void multiply_band(float *out, layout l, const tile *w, const jn_codes *x, size_t n_blocks,
+                          stream *next)
+{
+    if (l.wide) {
+        multiply_wide(out, l, w, x, next);
+    } else {
+        multiply_narrow(out, l, w, x, n_blocks, next);
     }
 }
 

@@ -14,6 +14,9 @@ enum { TILE_VECTORS = 2, STRIP_VECTORS = 4, FLOAT_TILE_ROWS = 4 };
 /* Makes the compiler finish a value here. It would otherwise regroup long sums, and spill. */
 #define PIN(v) __asm__("" : "+w"(v))
 
+/* As PIN, and loads stay on their side of it, so that the compiler cannot run ahead and spill. */
+#define HOLD(v) __asm__ volatile("" : "+w"(v))
+
 /* The same 16 bytes in every lane. */
 INLINE vint splat_lane(const void *bytes)
 {
@@ -41,8 +44,9 @@ INLINE vint zip32(vint a, vint b, bool high)
 
 INLINE vint zip64(vint a, vint b, bool high)
 {
-    return (vint)(high ? vzip2q_s64((int64x2_t)a, (int64x2_t)b)
-                       : vzip1q_s64((int64x2_t)a, (int64x2_t)b));
+    vint low; /* of the intrinsic, Clang makes a copy and an insertion */
+    __asm__("zip1 %0.2d, %1.2d, %2.2d" : "=w"(low) : "w"(a), "w"(b));
+    return high ? (vint)vzip2q_s64((int64x2_t)a, (int64x2_t)b) : low;
 }
 
 /* a * b + c, rounded once. */

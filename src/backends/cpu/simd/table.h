@@ -3,12 +3,20 @@
 #ifndef JN_BACKENDS_CPU_SIMD_TABLE_H
 #define JN_BACKENDS_CPU_SIMD_TABLE_H
 
-#include "backends/cpu/simd/direct.h"
 #include "backends/cpu/simd/elementwise.h"
 #include "backends/cpu/simd/floats.h"
 #include "backends/cpu/simd/quantize.h"
 #include "backends/cpu/simd/squares.h"
+#ifdef HAS_DOTPROD
+#include "backends/cpu/simd/tiled_arm.h"
+#else
 #include "backends/cpu/simd/tiled.h"
+#ifdef HAS_VNNI
+#include "backends/cpu/simd/few.h"
+#else
+#include "backends/cpu/simd/direct.h"
+#endif
+#endif
 #ifdef ROUNDED_TYPES
 #include "backends/cpu/simd/rounded.h"
 #endif
@@ -92,6 +100,9 @@ const jn_kernels TIER_TABLE = {
     .name = TIER_NAME,
     .quantize = quantize,
     .interleave = INTERLEAVE,
+#if defined(HAS_VNNI) || defined(HAS_DOTPROD)
+    .most_direct_tokens = MOST_DIRECT_TOKENS,
+#endif
     .direct = {JN_QUANTIZED_TYPES(DIRECT_ENTRY) JN_FLOAT_TYPES(DIRECT_ENTRY)},
     .tiled = {JN_QUANTIZED_TYPES(TILED_ENTRY) JN_FLOAT_TYPES(TILED_ENTRY)},
 #ifdef ROUNDED_TYPES

@@ -4,7 +4,7 @@
 
 #include "backends/cpu/simd/unpack.h"
 
-/* 256 columns of WORDS rows. In every vector, word i belongs to row i; only i8mm's codes differ. */
+/* 256 columns of WORDS rows. In every vector, word i belongs to row i. */
 typedef struct tile {
     vint codes[JN_SLAB / 4];
     union {
@@ -21,29 +21,26 @@ typedef struct tile {
 
 _Static_assert(JN_PANEL_ROWS / WORDS * sizeof(tile) <= JN_TILE_BYTES, "a panel's tiles must fit");
 
-/* Unpacks two pieces, `apart` from each other, so that bytes which hold both are loaded once. */
+/* Unpacks `n` neighbouring pieces, and the `n` that lie `apart` from them. All are made before any
+ * is stored, so that the bytes which they share are loaded and transposed once. */
 INLINE void unpack_pieces(vint *out, layout l, const uint8_t *block, size_t row_bytes, size_t piece,
-                          size_t apart)
+                          size_t n, size_t apart)
 {
-    vint v[2][4];
+    vint v[4][4];
     UNROLL
-    for (size_t i = 0; i < 2; i++) {
+    for (size_t i = 0; i < 2 * n; i++) {
         UNROLL
         for (size_t j = 0; j < 4; j++) {
-            v[i][j] = tile_codes(codes_of(l, lanes_of(block, row_bytes, j), piece + i * apart), l);
+            const size_t own = piece + i / 2 + i % 2 * apart;
+            v[i][j] = tile_codes(codes_of(l, words_of(block, row_bytes, j), own), l);
         }
     }
     UNROLL
-    for (size_t i = 0; i < 2; i++) {
-        vint *four = out + 4 * (piece + i * apart);
-#ifdef HAS_I8MM
+    for (size_t i = 0; i < 2 * n; i++) {
         UNROLL
-        for (size_t j = 0; j < 4; j++) { /* eight columns of two rows */
-            four[j] = zip64(v[i][j % 2 * 2], v[i][j % 2 * 2 + 1], j / 2);
+        for (size_t j = 0; j < 4; j++) {
+            out[4 * (piece + i / 2 + i % 2 * apart) + j] = v[i][j];
         }
-#else
-        transpose(four, v[i]);
-#endif
     }
 }
 
@@ -57,36 +54,45 @@ INLINE void unpack_factors(layout l, const uint8_t *block, size_t row_bytes, vfl
     factors_of(l, heads, d, m);
 }
 
+/* What finish_wide() needs of a block. */
+INLINE void unpack_finish(tile *out, layout l, const uint8_t *block, size_t row_bytes)
+{
+    vint pairs[8];
+    UNROLL
+    for (size_t i = 0; i < 128 / l.group; i++) {
+        const vint pair = pair_of(l, block, row_bytes, i, l.has_min);
+        pairs[i] = tile_pairs(l.has_min ? pair : (vint)((vshort)pair * (int16_t)-tile_offset(l)));
+    }
+    unpack_factors(l, block, row_bytes, &out->wide.d, &out->wide.m);
+    UNROLL
+    for (size_t i = 0; i < 128 / l.group; i++) {
+        out->wide.pairs[i] = pairs[i];
+    }
+}
+
+INLINE vint scale_of_group(layout l, const uint8_t *block, size_t row_bytes, size_t g)
+{
+    return tile_scales(pair_of(l, block, row_bytes, g / 2, false), g % 2);
+}
+
 INLINE void unpack_wide(tile *out, layout l, const uint8_t *block, size_t row_bytes)
 {
     const size_t apart = l.type == JN_Q6_K ? 4 : (l.type == JN_IQ4_XS ? 1 : 2);
+    const size_t n = WORDS == 16 && apart > 1 ? 2 : 1; /* which takes many registers */
     UNROLL
-    for (size_t i = 0; i < 8; i++) {
-        unpack_pieces(out->codes, l, block, row_bytes, i / apart * 2 * apart + i % apart, apart);
+    for (size_t i = 0; i < 8; i += n) {
+        unpack_pieces(out->codes, l, block, row_bytes, i / apart * 2 * apart + i % apart, n, apart);
     }
+    vint scales[16];
     UNROLL
-    for (size_t half = 0; half < 32 / l.group; half++) {
-        vint by_row[2][4];
-        UNROLL
-        for (size_t j = 0; j < 4; j++) {
-            const lanes b = lanes_of(block, row_bytes, j);
-            by_row[0][j] = scales_of(l, b, half);
-            by_row[1][j] = l.has_min ? mins_of(l, b, half) : (vint){0};
-        }
-        vint scales[4];
-        vint mins[4];
-        transpose(scales, by_row[0]);
-        transpose(mins, by_row[1]);
-        UNROLL
-        for (size_t i = 0; i < 4; i++) {
-            const size_t pair = 4 * half + i;
-            const vint offsets = (vint)((vshort)scales[i] * (int16_t)-tile_offset(l));
-            out->wide.scales[2 * pair] = tile_scales(scales[i], false);
-            out->wide.scales[2 * pair + 1] = tile_scales(scales[i], true);
-            out->wide.pairs[pair] = tile_pairs(l.has_min ? mins[i] : offsets);
-        }
+    for (size_t g = 0; g < JN_SLAB / l.group; g++) {
+        scales[g] = scale_of_group(l, block, row_bytes, g);
     }
-    unpack_factors(l, block, row_bytes, &out->wide.d, &out->wide.m);
+    unpack_finish(out, l, block, row_bytes);
+    UNROLL
+    for (size_t g = 0; g < JN_SLAB / l.group; g++) {
+        out->wide.scales[g] = scales[g];
+    }
 }
 
 INLINE void unpack_tile(tile *out, layout l, const uint8_t *rows, size_t row_bytes, size_t n_rows,
@@ -107,29 +113,47 @@ INLINE void unpack_tile(tile *out, layout l, const uint8_t *rows, size_t row_byt
     }
     for (size_t g = 0; g < n_blocks; g++) {
         const uint8_t *block = rows + g * l.block_bytes;
-        unpack_pieces(out->codes + 8 * g, l, block, row_bytes, 0, 1);
+        unpack_pieces(out->codes + 8 * g, l, block, row_bytes, 0, 1, 1);
         unpack_factors(l, block, row_bytes, &out->narrow.d[g], &out->narrow.m[g]);
     }
 }
 
-/* Ends a wide block for one token: adds the minimums or the offset, and takes the float step. */
-INLINE void finish_wide(float *out, layout l, const tile *w, const jn_codes *x, vint sum)
+#define EACH_TOKEN(t, n)                                                                           \
+    UNROLL                                                                                         \
+    for (size_t t = 0; (t) < (n); (t)++)
+
+/* Ends a wide block for `n` tokens, whose totals are `stride` apart: adds the minimums or the
+ * offset, and takes the float step. */
+INLINE void finish_wide(float *totals, size_t stride, layout l, const tile *w, const jn_codes *x,
+                        const vint *sums, size_t n)
 {
-    vint extra = l.has_min ? (vint){0} : sum;
+    vint extras[JN_TOKEN_TILE];
+    EACH_TOKEN (t, n) {
+        extras[t] = l.has_min ? (vint){0} : sums[t];
+    }
     const size_t n_pairs = l.has_min || tile_offset(l) ? 128 / l.group : 0;
     UNROLL
     for (size_t pair = 0; pair < n_pairs; pair++) {
-        extra = add_pair(extra, w->wide.pairs[pair], group_sums(l, x, 0), pair);
+        EACH_TOKEN (t, n) {
+            extras[t] = add_pair(extras[t], w->wide.pairs[pair], group_sums(l, x + t, 0), pair);
+        }
     }
-    store(out, add_block(l, load(out), splat(x->wide.scale), w->wide.d, l.has_min ? sum : extra,
-                         w->wide.m, extra));
+    const vfloat d = w->wide.d;
+    const vfloat m = w->wide.m;
+    EACH_TOKEN (t, n) {
+        float *total = totals + t * stride;
+        store(total, add_block(l, load(total), splat(x[t].wide.scale), d,
+                               l.has_min ? sums[t] : extras[t], m, extras[t]));
+    }
 }
 
-/* Loops over the vectors of rows `r` and the tokens `t` that are held in registers. */
-#define EACH_CELL(r, t)                                                                            \
+/* Loop over the vectors of rows `r` and the tokens `t` that are held in registers, or `n` of those.
+ */
+#define SOME_CELLS(r, t, first, n)                                                                 \
     UNROLL                                                                                         \
-    for (size_t t = 0; (t) < JN_TOKEN_TILE; (t)++)                                                 \
+    for (size_t t = (first); (t) < (first) + (n); (t)++)                                           \
         UNROLL                                                                                     \
     for (size_t r = 0; (r) < TILE_VECTORS; (r)++)
+#define EACH_CELL(r, t) SOME_CELLS (r, t, 0, JN_TOKEN_TILE)
 
 #endif

@@ -3,14 +3,52 @@
 #ifndef JN_BACKENDS_CPU_SIMD_TILED_H
 #define JN_BACKENDS_CPU_SIMD_TILED_H
 
-#ifdef HAS_I8MM
-#include "backends/cpu/simd/multiply_i8mm.h"
-#else
 #include "backends/cpu/simd/multiply.h"
+
+#ifdef __x86_64__
+/* Past this many, the multipliers hide the memory either way. */
+#ifdef HAS_VNNI
+enum { MOST_BANDED_TOKENS = 24 };
+#else
+enum { MOST_BANDED_TOKENS = 16 };
+#endif
+
+/* With few tokens, memory sets the pace too, and a panel's slabs are too scattered for it. So this
+ * takes a band of rows from end to end, while the next comes in the order of its addresses. */
+INLINE void banded_product(const jn_product *p, layout l)
+{
+    tile *tiles = p->tile;
+    const size_t n_tokens = jn_round_up(p->n_tokens, JN_TOKEN_TILE);
+    const size_t slab_bytes = l.wide ? l.block_bytes : 8 * l.block_bytes;
+    const size_t step = jn_divide_up(band_share(l), n_tokens / JN_TOKEN_TILE);
+    memset(p->out, 0, n_tokens * JN_PANEL_ROWS * sizeof *p->out);
+    for (size_t row = 0; row < JN_PANEL_ROWS; row += BAND_ROWS) {
+        stream next = {address_of_row(p, row + BAND_ROWS), step};
+        for (size_t slab = 0; slab * JN_SLAB < p->n_columns; slab++) {
+            const size_t n_blocks = l.wide ? 1 : jn_min(8, p->n_columns / 32 - 8 * slab);
+            const uint8_t *rows = p->weights + row * p->row_bytes + slab * slab_bytes;
+            NO_UNROLL
+            for (size_t i = 0; i < TILE_VECTORS; i++) {
+                unpack_tile(&tiles[i], l, rows + i * WORDS * p->row_bytes, p->row_bytes, WORDS,
+                            n_blocks);
+            }
+            const jn_codes *x = p->codes + slab * p->input_stride;
+            for (size_t t = 0; t < n_tokens; t += JN_TOKEN_TILE) {
+                multiply_band(p->out + t * JN_PANEL_ROWS + row, l, tiles, x + t, n_blocks, &next);
+            }
+        }
+    }
+}
 #endif
 
 INLINE void tiled_product(const jn_product *p, layout l)
 {
+#ifdef __x86_64__
+    if (p->n_tokens <= MOST_BANDED_TOKENS && p->n_rows == JN_PANEL_ROWS) {
+        banded_product(p, l);
+        return;
+    }
+#endif
     tile *tiles = p->tile;
     const size_t n_filled = jn_divide_up(p->n_rows, WORDS);
     const size_t n_tiles = jn_round_up(n_filled, TILE_VECTORS);
@@ -39,12 +77,8 @@ INLINE void tiled_product(const jn_product *p, layout l)
                      n_asked < end; n_asked++) {
                     prefetch(p->weights, next + n_asked * p->row_bytes, slab_bytes + 63);
                 }
-                float *out = p->out + t * JN_PANEL_ROWS + i * WORDS;
-                if (l.wide) {
-                    multiply_wide(out, l, tiles + i, x + t);
-                } else {
-                    multiply_narrow(out, l, tiles + i, x + t, n_blocks);
-                }
+                multiply_band(p->out + t * JN_PANEL_ROWS + i * WORDS, l, tiles + i, x + t, n_blocks,
+                              NULL);
             }
         }
     }

@@ -38,23 +38,6 @@ INLINE layout layout_of(jn_type type)
     }
 }
 
-/* The same block of as many rows as there are lanes. A set of WORDS rows is read as four of these:
- * number j has rows j, j + 4 and so on, so that gathering a word from each leaves them in order. */
-typedef struct lanes {
-    const uint8_t *block;
-    size_t stride;
-} lanes;
-
-INLINE lanes lanes_of(const uint8_t *block, size_t row_bytes, size_t j)
-{
-    return (lanes){block + j * row_bytes, 4 * row_bytes};
-}
-
-INLINE vint bytes_at(lanes b, size_t offset)
-{
-    return load_lanes(b.block + offset, b.stride);
-}
-
 /* Within each lane, word j of out[i] is word i of v[j]. */
 INLINE void transpose(vint out[4], const vint v[4])
 {
@@ -62,6 +45,63 @@ INLINE void transpose(vint out[4], const vint v[4])
     for (size_t i = 0; i < 4; i++) {
         out[i] = zip64(zip32(v[0], v[1], i / 2), zip32(v[2], v[3], i / 2), i % 2);
     }
+}
+
+/* A vector's view of the same block in a set of WORDS rows. It takes four to see 16 bytes of each.
+ */
+typedef struct lanes {
+    const uint8_t *block;
+    size_t row_bytes;
+    size_t j;
+    bool is_across;
+} lanes;
+
+/* A lane is a row. View j has rows j, j + 4 and so on, so that gathering a word from each of the
+ * four leaves them in order. */
+INLINE lanes lanes_of(const uint8_t *block, size_t row_bytes, size_t j)
+{
+    return (lanes){block, row_bytes, j, false};
+}
+
+/* A word is a row, and view j has bytes 4 j to 4 j + 3 of the 16. The compiler shares the loads and
+ * shuffles among the views, as long as nothing is stored between them. */
+INLINE lanes words_of(const uint8_t *block, size_t row_bytes, size_t j)
+{
+    return (lanes){block, row_bytes, j, true};
+}
+
+/* Which 16 bytes to read. Halves are of 32 bytes that are all wanted sooner or later. */
+typedef enum extent { FIRST_HALF, SECOND_HALF, ALONE } extent;
+
+INLINE vint lanes_at(lanes b, size_t j, size_t offset, extent e)
+{
+    const uint8_t *first = b.block + j * b.row_bytes + offset;
+#ifdef LOAD_HALF_LANES
+    if (e != ALONE) {
+        return LOAD_HALF_LANES(first, 4 * b.row_bytes, e == SECOND_HALF);
+    }
+#endif
+    return load_lanes(first + (e == SECOND_HALF ? 16 : 0), 4 * b.row_bytes);
+}
+
+INLINE vint extent_at(lanes b, size_t offset, extent e)
+{
+    if (!b.is_across) {
+        return lanes_at(b, b.j, offset, e);
+    }
+    return zip64(zip32(lanes_at(b, 0, offset, e), lanes_at(b, 1, offset, e), b.j / 2),
+                 zip32(lanes_at(b, 2, offset, e), lanes_at(b, 3, offset, e), b.j / 2), b.j % 2);
+}
+
+INLINE vint bytes_at(lanes b, size_t offset)
+{
+    return extent_at(b, offset, ALONE);
+}
+
+/* Piece `index` of an even number that start at `offset`. */
+INLINE vint piece_at(lanes b, size_t offset, size_t index)
+{
+    return extent_at(b, offset + index / 2 * 32, index % 2 ? SECOND_HALF : FIRST_HALF);
 }
 
 /* Each row's factors d and m, as jn_block has them, from the four vectors of heads. */
@@ -87,27 +127,33 @@ INLINE vfloat add_block(layout l, vfloat total, vfloat scale, vfloat d, vint sum
 /* In these, `piece` counts runs of 16 values, and `run` counts pieces. */
 INLINE vint nibbles(lanes b, size_t offset, size_t piece, size_t run)
 {
-    const vint bytes = bytes_at(b, offset + 16 * (piece / (2 * run) * run + piece % run));
+    const size_t index = piece / (2 * run) * run + piece % run;
+    const vint bytes = run == 1 ? bytes_at(b, offset + 16 * index) : piece_at(b, offset, index);
     return move_bits(bytes, (int)(piece / run % 2 * 4), 4, 0);
 }
 
 INLINE vint two_bits(lanes b, size_t offset, size_t piece, int to)
 {
-    return move_bits(bytes_at(b, offset + piece / 8 * 32 + piece % 2 * 16),
-                     (int)(piece % 8 / 2 * 2), 2, to);
+    return move_bits(piece_at(b, offset, piece / 8 * 2 + piece % 2), (int)(piece % 8 / 2 * 2), 2,
+                     to);
 }
 
 INLINE vint top_bits(lanes b, size_t offset, size_t piece, int to)
 {
-    return move_bits(bytes_at(b, offset + piece % 2 * 16), (int)(piece / 2), 1, to);
+    return move_bits(piece_at(b, offset, piece % 2), (int)(piece / 2), 1, to);
 }
 
 INLINE vint fifth_bits(lanes b, size_t offset, size_t piece)
 {
     static const uint8_t which_byte[16] = {0, 0, 0, 0, 0, 0, 0, 0, 1, 1, 1, 1, 1, 1, 1, 1};
+    static const uint8_t own_word[16] = {0, 0, 0, 0, 4, 4, 4, 4, 8, 8, 8, 8, 12, 12, 12, 12};
     static const uint8_t which_bit[16] = {1, 2, 4, 8, 16, 32, 64, 128, 1, 2, 4, 8, 16, 32, 64, 128};
-    const vbyte indices = (vbyte)splat_lane(which_byte) + (uint8_t)(offset + 2 * piece);
-    const vbyte bits = (vbyte)splat_lane(which_bit);
+    const size_t byte = offset + 2 * piece;
+    const vbyte indices = b.is_across ? (vbyte)splat_lane(own_word) + (uint8_t)(byte % 4 + b.j / 2)
+                                      : (vbyte)splat_lane(which_byte) + (uint8_t)byte;
+    const vbyte bits =
+        (vbyte)(b.is_across ? splat_word_at(which_bit + 4 * b.j) : splat_lane(which_bit));
+    b.j = b.is_across ? byte / 4 : b.j;
     const vbyte spread = (vbyte)look_up(bytes_at(b, 0), (vint)indices);
     return (vint)((vbyte)((spread & bits) == bits) & 16);
 }
@@ -130,7 +176,7 @@ INLINE vint codes_of(layout l, lanes b, size_t piece)
     case JN_Q5_1:
         return nibbles(b, 8, piece, 1) | fifth_bits(b, 4, piece);
     case JN_Q8_0:
-        return bytes_at(b, 2 + 16 * piece);
+        return piece_at(b, 2, piece);
     case JN_IQ4_NL:
         return iq4_values(nibbles(b, 2, piece, 1));
     case JN_Q2_K:
@@ -148,6 +194,13 @@ INLINE vint codes_of(layout l, lanes b, size_t piece)
     }
 }
 
+/* `spread` has the index of each byte between two that look up 0. */
+INLINE vint spread_bytes(vint bytes, const uint8_t spread[17], bool is_signed)
+{
+    return is_signed ? (vint)((vshort)look_up(bytes, splat_lane(spread)) >> 8)
+                     : look_up(bytes, splat_lane(spread + 1));
+}
+
 /* The first or second eight bytes of each lane, as 16-bit numbers. */
 INLINE vint widen(vint bytes, size_t half, bool is_signed)
 {
@@ -155,8 +208,7 @@ INLINE vint widen(vint bytes, size_t half, bool is_signed)
         {Z, 0, Z, 1, Z, 2, Z, 3, Z, 4, Z, 5, Z, 6, Z, 7, Z},
         {Z, 8, Z, 9, Z, 10, Z, 11, Z, 12, Z, 13, Z, 14, Z, 15, Z},
     };
-    return is_signed ? (vint)((vshort)look_up(bytes, splat_lane(spread[half])) >> 8)
-                     : look_up(bytes, splat_lane(spread[half] + 1));
+    return spread_bytes(bytes, spread[half], is_signed);
 }
 
 /* The eight scales and then the eight minimums of Q4_K or Q5_K, as bytes. */
@@ -168,6 +220,25 @@ INLINE vint six_bit_numbers(vint head)
     static const uint32_t masks[4] = {0x3F3F3F3F, 0x0F0F0F0F, 0x3F3F3F3F, 0x0F0F0F0F};
     const vuint lows = (vuint)look_up(head, splat_lane(low)) >> (vuint)splat_lane(shifts);
     return ((vint)lows & splat_lane(masks)) | move_bits(look_up(head, splat_lane(top)), 6, 2, 4);
+}
+
+/* The same from words: four scales for numbers 0 and 1, and four minimums for 2 and 3. */
+INLINE vint six_bit_quad(const uint8_t *block, size_t row_bytes, size_t number)
+{
+    const vint first = bytes_at(words_of(block, row_bytes, 1 + number / 2), 0);
+    const vint last = bytes_at(words_of(block, row_bytes, 3), 0);
+    return number % 2 ? move_bits(last, (int)(number / 2 * 4), 4, 0) | move_bits(first, 6, 2, 4)
+                      : move_bits(first, 0, 6, 0);
+}
+
+/* The first or second two bytes of each word, as 16-bit numbers. */
+INLINE vint widen_words(vint words, size_t half, bool is_signed)
+{
+    static const uint8_t spread[2][17] = {
+        {Z, 0, Z, 1, Z, 4, Z, 5, Z, 8, Z, 9, Z, 12, Z, 13, Z},
+        {Z, 2, Z, 3, Z, 6, Z, 7, Z, 10, Z, 11, Z, 14, Z, 15, Z},
+    };
+    return spread_bytes(words, spread[half], is_signed);
 }
 
 INLINE vint q3_k_scales(vint head)
@@ -213,6 +284,27 @@ INLINE vint mins_of(layout l, lanes b, size_t half)
 {
     return l.type == JN_Q2_K ? widen(move_bits(bytes_at(b, 0), 4, 4, 0), half, false)
                              : widen(six_bit_numbers(bytes_at(b, 0)), 1, false);
+}
+
+/* In each row's word, the scales or the minimums of groups 2 * pair and the next. */
+INLINE vint pair_of(layout l, const uint8_t *block, size_t row_bytes, size_t pair, bool of_mins)
+{
+    if (l.type == JN_Q4_K || l.type == JN_Q5_K) {
+        return widen_words(six_bit_quad(block, row_bytes, (of_mins ? 2 : 0) + pair / 2), pair % 2,
+                           false);
+    }
+    if (l.type == JN_Q6_K) {
+        return widen_words(bytes_at(words_of(block, row_bytes, pair / 2), 192), pair % 2, true);
+    }
+    vint by_row[4];
+    UNROLL
+    for (size_t j = 0; j < 4; j++) {
+        const lanes b = lanes_of(block, row_bytes, j);
+        by_row[j] = of_mins ? mins_of(l, b, pair / 4) : scales_of(l, b, pair / 4);
+    }
+    vint pairs[4];
+    transpose(pairs, by_row);
+    return pairs[pair % 4];
 }
 
 /* The input's sums for those same groups. */

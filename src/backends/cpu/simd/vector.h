@@ -99,4 +99,41 @@ INLINE void prefetch(const void *base, size_t distance, size_t size)
     }
 }
 
+/* Keeps GCC from gathering the requests for an address into one burst. Clang does not, and would
+ * take this for a store. */
+#ifdef __clang__
+#define KEEP_PLACE(address) (void)0
+#else
+#define KEEP_PLACE(address) __asm__ volatile("" : "+r"(address))
+#endif
+
+/* Reading rows side by side defeats the hardware's prefetcher. So while some are read, the next are
+ * asked for in the order of their addresses: `size` bytes from `*ahead`, which moves on. An x86
+ * core drops the requests that it has no room for, so there each line is asked for twice. */
+INLINE void stream_in(uintptr_t *ahead, size_t size)
+{
+    prefetch(NULL, *ahead + 4096, size);
+#ifdef __x86_64__
+    prefetch(NULL, *ahead, size);
+#endif
+    *ahead += size;
+}
+
+/* Part `i` of `n` of the same, in whole lines. A burst of more than a few requests is mostly lost.
+ */
+INLINE void stream_part(uintptr_t *ahead, size_t size, size_t i, size_t n)
+{
+    const size_t n_lines = (size + 63) / 64;
+    UNROLL
+    for (size_t line = i * n_lines / n; line < (i + 1) * n_lines / n; line++) {
+        KEEP_PLACE(*ahead);
+        stream_in(ahead, jn_min(64, size - 64 * line));
+    }
+}
+
+INLINE uintptr_t address_of_row(const jn_product *p, size_t row)
+{
+    return (uintptr_t)p->weights + row * p->row_bytes;
+}
+
 #endif

@@ -1,0 +1,13 @@
+# The server. As with the store, only its libraries' headers are used here.
+if(PKG_CONFIG_FOUND)
+  use_if_found(MICROHTTPD libmicrohttpd HEADERS_ONLY)
+  use_if_found(JANSSON jansson HEADERS_ONLY)
+endif()
+file(GLOB serve_sources CONFIGURE_DEPENDS ${CMAKE_CURRENT_LIST_DIR}/*.c)
+if(MICROHTTPD_FOUND AND JANSSON_FOUND)
+  list(FILTER serve_sources EXCLUDE REGEX "/absent\\.c$")
+  target_link_libraries(cli_parts PRIVATE Threads::Threads)
+else()
+  list(FILTER serve_sources INCLUDE REGEX "/absent\\.c$")
+endif()
+target_sources(cli_parts PRIVATE ${serve_sources})
