@@ -1,0 +1,5 @@
+#pragma once
+
+int isspace(int);
+int isxdigit(int);
+int toupper(int);

@@ -1,0 +1,5 @@
+#pragma once
+
+#define LC_CTYPE 0
+
+char *setlocale(int, const char *);

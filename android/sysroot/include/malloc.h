@@ -1,0 +1,5 @@
+#pragma once
+
+#define M_PURGE (-101)
+
+int mallopt(int, int);
