@@ -1,4 +1,4 @@
-/* write_tiny_model ARCHITECTURE small|quantised|tools|mtp PATH [TEMPLATE] */
+/* write_tiny_model ARCHITECTURE small|quantised|tools|mtp|small-mtp PATH [TEMPLATE] */
 #include "support/tiny_model.h"
 
 int main(int argc, char **argv)
@@ -8,9 +8,9 @@ int main(int argc, char **argv)
     }
     gguf_writer writer = {0};
     tiny_model_write(&writer, (tiny_options){.architecture = argv[1],
-                                             .is_small = strcmp(argv[2], "small") == 0,
+                                             .is_small = strstr(argv[2], "small") != NULL,
                                              .has_tools = strcmp(argv[2], "tools") == 0,
-                                             .has_mtp = strcmp(argv[2], "mtp") == 0,
+                                             .has_mtp = strstr(argv[2], "mtp") != NULL,
                                              .chat_template = argv[4]});
     gguf_writer_save(&writer, argv[3]);
     gguf_writer_free(&writer);

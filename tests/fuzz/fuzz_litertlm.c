@@ -4,6 +4,7 @@
 #include "base/utf8.h"
 #include "chat/bundle.h"
 #include "chat/litertlm/json.h"
+#include "fuzz/inspect.h"
 
 #include <stdlib.h>
 
@@ -50,5 +51,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         (void)jn_bundle_load(&bundle, true, &error);
     }
     jn_bundle_free(&bundle);
+    inspect(data, size);
     return 0;
 }

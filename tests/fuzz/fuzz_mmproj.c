@@ -1,6 +1,7 @@
 /* An mmproj file, from its header through to the embeddings of an image and of a clip. */
 #include "fuzz/target.h"
 
+#include "fuzz/gguf_mutator.h"
 #include "support/tiny_model.h"
 
 static void send_one(junco_engine *engine, bool is_image)

@@ -1,9 +1,15 @@
 /* A GGUF file, from its header through to the first tokens of a reply. */
 #include "fuzz/target.h"
 
-#include "junco.h"
+#include "fuzz/gguf_mutator.h"
+#include "fuzz/inspect.h"
 
-#include <stdlib.h>
+static void plan(junco_engine *engine)
+{
+    junco_plan_options options;
+    junco_plan_options_init(&options, sizeof options);
+    (void)junco_engine_plan(engine, &options, &(junco_plan){0}, sizeof(junco_plan), NULL);
+}
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
@@ -12,7 +18,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     junco_engine_options_init(&engine_options, sizeof engine_options);
     junco_reply_options_init(&reply_options, sizeof reply_options);
     engine_options.n_threads = 1;
-    reply_options.max_tokens = 2;
+    reply_options.max_tokens = 4;
     reply_options.seed = 1;
     junco_engine *engine = NULL;
     junco_conversation *conversation = NULL;
@@ -33,6 +39,10 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
     }
     junco_reply_close(reply);
     junco_conversation_close(conversation);
+    if (engine) {
+        plan(engine);
+    }
     junco_engine_close(engine);
+    inspect(data, size);
     return 0;
 }

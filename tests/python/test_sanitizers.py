@@ -28,6 +28,7 @@ def write_seeds(target, folder, driver):
     if target == "model":
         for family in "qwen35", "gemma4", "llama", "qwen2", "qwen3":
             run(driver("write_tiny_model"), family, "small", folder / family)
+        run(driver("write_tiny_model"), "qwen35", "small-mtp", folder / "mtp")
         return
     if target == "mmproj":
         run(driver("write_tiny_model"), "mmproj", "small", folder / "mmproj")
@@ -95,6 +96,8 @@ def test_fuzzing_finds_nothing(target, tmp_path, driver):
         "-close_fd_mask=2",  # the command's parsers print their complaints
         f"-artifact_prefix={tmp_path}/",
     ]
+    if target in ("model", "mmproj"):
+        limits.append("-max_len=300000")  # room to widen a seed until it takes K blocks
     report = ASAN.run(f"tests/fuzz_{target}", *limits, tmp_path, timeout=SECONDS + 600).stderr
     least = {"media_file": 150, "placement": 50, "store": 100, "json": 100}
     assert int(re.findall(rb"cov: (\d+)", report)[-1]) > least.get(target, 200)
