@@ -39,37 +39,6 @@ def median(rounds: list[Figures], name: str) -> float:
     return statistics.median(figures[name] for figures in rounds)
 
 
-def print_ratios(ours: list[Figures], theirs: dict[int, list[Figures]], setting: str) -> None:
-    """`theirs` has the peer's rounds with `setting` off (0) and on (1). Times end in ", s"."""
-    print("| | junco | llama.cpp | ratio (range) |\n|---|---|---|---|")
-    for name in theirs[0][0]:
-        medians = {is_on: median(rounds, name) for is_on, rounds in theirs.items()}
-        choose: Callable[..., int] = min if name.endswith(", s") else max
-        best = choose(medians, key=medians.get)
-        ratios = [a[name] / b[name] for a, b in zip(ours, theirs[best], strict=True)]
-        peer = f"{medians[best]:.3g}, {setting} {'on' if best else 'off'}"
-        spread = f"{statistics.median(ratios):.2f} ({min(ratios):.2f} to {max(ratios):.2f})"
-        print(f"| {name} | {median(ours, name):.3g} | {peer} | {spread} |")
-
-
-def take_turns(
-    n_rounds: int,
-    file: Path,
-    time_ours: Callable[[], Figures],
-    time_theirs: Callable[[int], Figures],
-) -> tuple[list[Figures], dict[int, list[Figures]]]:
-    """Each round runs junco between the peer's two settings, which swap places."""
-    ours: list[Figures] = []
-    theirs: dict[int, list[Figures]] = {0: [], 1: []}
-    for i in range(n_rounds):
-        print(f"round {i + 1} of {n_rounds}", file=sys.stderr)
-        warm(file)
-        theirs[i % 2].append(time_theirs(i % 2))
-        ours.append(time_ours())
-        theirs[1 - i % 2].append(time_theirs(1 - i % 2))
-    return ours, theirs
-
-
 def cpu_name() -> str:
     lines = Path("/proc/cpuinfo").read_text().splitlines()
     return next(
@@ -101,12 +70,17 @@ def best_entrant(rounds: Rounds, engine: str, name: str) -> Entrant | None:
     return choose(medians, key=medians.get, default=None)
 
 
-def print_rows(rounds: Rounds, peers: list[Contender]) -> None:
+def print_heading(peers: list[str]) -> None:
+    print(f"| | junco | {' | '.join(f'{peer} | times as fast' for peer in peers)} |")
+    print("|---|---|" + "---|---|" * len(peers))
+
+
+def print_rows(rounds: Rounds, peers: list[str]) -> None:
     """Every ratio is how many times as fast junco is."""
     for name in rounds[JUNCO][0]:
         cells = []
         for peer in peers:
-            best = best_entrant(rounds, peer.name, name)
+            best = best_entrant(rounds, peer, name)
             if not best:
                 cells += ["", ""]
                 continue
@@ -187,11 +161,11 @@ def main() -> None:
     probe = contenders.junco_command(s, "bench", "-p", 1, "-n", 0, "--no-limits", "--json")
     tier = output_of(*probe)["cpu_tier"]
     print(f"{s.model.name} on {cpu_name()} ({tier}), {s.threads} threads, {a.rounds} rounds\n")
-    print(f"| | junco | {' | '.join(f'{peer.name} | times as fast' for peer in peers)} |")
-    print("|---|---|" + "---|---|" * len(peers))
-    print_rows(rounds, peers)
+    names = [peer.name for peer in peers]
+    print_heading(names)
+    print_rows(rounds, names)
     if a.depth_rounds:
-        print_rows(run_rounds(a.depth_rounds, files, deep_timers(s, engines, rounds)), peers)
+        print_rows(run_rounds(a.depth_rounds, files, deep_timers(s, engines, rounds)), names)
     print(f"\nPrefill used {median(rounds[JUNCO], 'peak'):.0%} of the int8 peak,", end=" ")
     print(f"and decode {median(rounds[JUNCO], 'bandwidth'):.0%} of the memory bandwidth.")
     if not a.no_memory:

@@ -11,16 +11,20 @@ import subprocess
 import sys
 import tempfile
 import wave
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PIL import Image
 
 import bench
+import page_cache
 import samples
 
 # Whole tokens that fill the budget, so that neither engine scales the picture.
 SIZES = {70: (432, 336), 140: (624, 480), 280: (912, 672), 560: (1296, 960), 1120: (1824, 1344)}
+PEER = "llama.cpp"
 PEER_TIME = re.compile(r"(?:encoding done|slice encoded) in (\d+) ms")
 
 
@@ -40,7 +44,7 @@ def time_junco(a: argparse.Namespace, kind: str, file: Path) -> float:
     return float(bench.output_of(*command, *options, "--json")["timings"][f"{kind}_ms"]) / 1000
 
 
-def time_peer(a: argparse.Namespace, kind: str, file: Path, flash: int) -> float:
+def time_peer(a: argparse.Namespace, flash: int, kind: str, file: Path) -> float:
     """It is stopped once it has logged the time, before it reads the prompt."""
     command = [a.llama_mtmd_cli, "-m", a.model, "--mmproj", a.mmproj, f"--{kind}", file, "-p", "?"]
     command += ["--image-max-tokens", a.image_tokens, "-t", a.threads, "-fa", flash, "-c", 2048]
@@ -75,14 +79,20 @@ def main() -> None:
         parser.error("every count must be at least 1, and the audio from 0.1 to under 30 seconds")
     with tempfile.TemporaryDirectory() as folder:
         media = write_media(Path(folder), a.image_tokens, a.seconds).items()
-        ours, theirs = bench.take_turns(
-            a.rounds,
-            a.mmproj,
-            lambda: {f"{kind}, s": time_junco(a, kind, file) for kind, file in media},
-            lambda flash: {f"{kind}, s": time_peer(a, kind, file, flash) for kind, file in media},
-        )
+
+        def timer(time: Callable[[str, Path], float]) -> Callable[[], bench.Figures]:
+            return lambda: {f"{kind}, s": time(kind, file) for kind, file in media}
+
+        timers = {
+            bench.JUNCO: timer(partial(time_junco, a)),
+            (PEER, "flash attention off"): timer(partial(time_peer, a, 0)),
+            (PEER, "flash attention on"): timer(partial(time_peer, a, 1)),
+        }
+        page_cache.evict(a.mmproj)
+        rounds = bench.run_rounds(a.rounds, [a.mmproj], timers)
     print(f"{a.mmproj.name} on {bench.cpu_name()}, {a.threads} threads, {a.rounds} rounds\n")
-    bench.print_ratios(ours, theirs, "flash attention")
+    bench.print_heading([PEER])
+    bench.print_rows(rounds, [PEER])
 
 
 if __name__ == "__main__":
