@@ -1,41 +1,62 @@
 #!/usr/bin/env python3
 """Run Gradle on android/ with the given arguments, after finding or making what it needs.
 
-Gradle is $JUNCO_GRADLE, or comes from conda-forge, or from PATH. The SDK is $ANDROID_HOME, or the
-one that android/local.properties names, or else a stand-in in the cache. The argument -p chooses
-another build.
+Gradle is $JUNCO_GRADLE, or comes from conda-forge, or from the wrapper's URL. The SDK is
+$ANDROID_HOME, or the one that android/local.properties names, or else a stand-in in the cache. The
+argument -p chooses another build.
 """
 
+import hashlib
 import os
 import re
 import shutil
 import sys
+import tempfile
+import urllib.request
 import zlib
+from http.client import HTTPException
 from pathlib import Path
 
 import assets
 
 ANDROID = Path(__file__).resolve().parents[1] / "android"
+WRAPPER = ANDROID / "gradle/wrapper/gradle-wrapper.properties"
+
+
+def download(url: str, sha256: str, folder: Path) -> None:
+    """Unpacks the distribution that Gradle's wrapper would fetch."""
+    with tempfile.TemporaryDirectory(dir=folder.parent) as temporary:
+        archive = Path(temporary) / "gradle.zip"
+        with urllib.request.urlopen(url, timeout=60) as response, archive.open("wb") as file:
+            shutil.copyfileobj(response, file)
+        if hashlib.sha256(archive.read_bytes()).hexdigest() != sha256:
+            raise OSError("its SHA-256 is not the one in gradle-wrapper.properties")
+        shutil.unpack_archive(archive, temporary)
+        (start,) = Path(temporary).glob("*/bin/gradle")
+        start.chmod(0o755)
+        start.parents[1].rename(folder)
 
 
 def program() -> Path:
     if chosen := os.environ.get("JUNCO_GRADLE"):
         return Path(chosen)
-    properties = (ANDROID / "gradle/wrapper/gradle-wrapper.properties").read_text(encoding="utf-8")
-    (version,) = re.findall(r"gradle-([\d.]+)-bin", properties)
+    text = WRAPPER.read_text(encoding="utf-8").replace("\\", "")
+    properties = dict(re.findall(r"(?m)^(\w+)=(.*)$", text))
+    url = properties["distributionUrl"]
+    (version,) = re.findall(r"gradle-([\d.]+)-bin", url)
 
     def install(folder: Path) -> None:
-        if not assets.conda_create(folder, "--no-deps", f"gradle={version}"):
+        if assets.conda_create(folder, "--no-deps", f"gradle={version}"):
+            return
+        try:
+            download(url, properties["distributionSha256Sum"], folder)
+        except (OSError, HTTPException) as error:
             raise assets.UnavailableError(
-                f"Gradle {version} is needed: install it, or micromamba to fetch it with"
-            )
+                f"Cannot get {url}: {error}. Try again, install micromamba to fetch it from "
+                f"conda-forge, or set JUNCO_GRADLE to the bin/gradle of a Gradle {version}."
+            ) from error
 
-    try:
-        return assets.environment(f"gradle-{version}", install) / "bin/gradle"
-    except assets.UnavailableError:
-        if installed := shutil.which("gradle"):
-            return Path(installed)
-        raise
+    return assets.environment(f"gradle-{version}", install) / "bin/gradle"
 
 
 def stand_in_sdk(gradle: Path) -> Path:
