@@ -69,7 +69,7 @@ tasks.withType<Test>().configureEach {
     val jars: FileCollection = robolectricAndroid
     jvmArgumentProviders +=
         CommandLineArgumentProvider { listOf("-Drobolectric.dependency.dir=${jars.singleFile.parent}") }
-    jvmArgs("-XX:TieredStopAtLevel=1") // as in gradle.properties
+    jvmArgs("-XX:TieredStopAtLevel=1", "-XX:ReservedCodeCacheSize=512m") // as in gradle.properties
     systemProperty("robolectric.offline", true)
     systemProperty("java.library.path", rootDir.resolve("../build").path)
 }
