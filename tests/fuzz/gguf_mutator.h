@@ -79,7 +79,8 @@ static bool copy_tensor(gguf_writer *writer, const jn_gguf_tensor *t, const chan
     size_t n_values = 1;
     for (size_t i = 0; i < JN_COUNT(dims); i++) {
         dims[i] = i < t->n_dims ? resized(c, t->dims[i]) : 1;
-        if (dims[i] > max_size || (n_values *= dims[i]) > max_size) {
+        n_values *= dims[i];
+        if (dims[i] > max_size || n_values > max_size) {
             return false;
         }
     }
