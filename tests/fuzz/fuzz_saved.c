@@ -5,12 +5,8 @@
 #include "base/digest.h"
 #include "base/sizes.h"
 #include "chat/saved.h"
+#include "fuzz/memory_file.h"
 #include "support/tiny_model.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 static junco_engine *open_engine(const char *family, gguf_writer files[2])
 {
@@ -25,7 +21,7 @@ static junco_engine *open_engine(const char *family, gguf_writer files[2])
     return engine;
 }
 
-static void write_sealed(int fd, const uint8_t *data, size_t size)
+static memory_file write_sealed(const uint8_t *data, size_t size)
 {
     uint64_t digest[4] = {0};
     jn_bytes file = {0};
@@ -34,12 +30,13 @@ static void write_sealed(int fd, const uint8_t *data, size_t size)
     for (size_t at = 0; ok && at < file.count; at += JN_SEALED_BLOCK_BYTES) {
         jn_digest(digest, file.items + at, jn_min(file.count - at, JN_SEALED_BLOCK_BYTES));
     }
-    ok = ok && jn_bytes_append(&file, (const char *)digest, sizeof digest) &&
-         pwrite(fd, file.items, file.count, 0) == (ssize_t)file.count;
+    ok = ok && jn_bytes_append(&file, (const char *)digest, sizeof digest);
     if (!ok) {
         abort();
     }
+    const memory_file sealed = memory_file_of(file.items, file.count);
     free(file.items);
+    return sealed;
 }
 
 static void carry_on(junco_conversation *conversation)
@@ -78,14 +75,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     static gguf_writer files[2][2];
     static junco_engine *engines[2];
-    char path[32];
-    const int fd = memfd_create("saved", 0);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    write_sealed(fd, data, size);
+    const memory_file sealed = write_sealed(data, size);
     for (size_t i = 0; i < 2; i++) {
         engines[i] = engines[i] ? engines[i] : open_engine(i ? "gemma4" : "qwen35", files[i]);
-        restore(engines[i], path);
+        restore(engines[i], sealed.path);
     }
-    (void)close(fd);
+    (void)close(sealed.fd);
     return 0;
 }

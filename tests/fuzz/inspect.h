@@ -2,28 +2,19 @@
 #ifndef TESTS_FUZZ_INSPECT_H
 #define TESTS_FUZZ_INSPECT_H
 
+#include "fuzz/memory_file.h"
 #include "junco.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 /* A file that opens must not be taken for one that is still being copied. */
 static inline void inspect(const uint8_t *data, size_t size)
 {
-    char path[32];
-    const int fd = memfd_create("model", 0);
-    snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    if (pwrite(fd, data, size, 0) != (ssize_t)size) {
-        abort();
-    }
+    const memory_file file = memory_file_of(data, size);
     uint64_t whole_bytes = 0;
     junco_inspection *inspection = NULL;
     junco_error error;
     const bool is_whole =
-        junco_file_whole_size(path, &whole_bytes, &error) == JUNCO_OK && whole_bytes <= size;
-    bool has_more = junco_inspection_open(&inspection, path, &error) == JUNCO_OK;
+        junco_file_whole_size(file.path, &whole_bytes, &error) == JUNCO_OK && whole_bytes <= size;
+    bool has_more = junco_inspection_open(&inspection, file.path, &error) == JUNCO_OK;
     if (has_more && !is_whole) {
         abort();
     }
@@ -37,7 +28,7 @@ static inline void inspect(const uint8_t *data, size_t size)
         has_more = metadata || tensor || section;
     }
     junco_inspection_close(inspection);
-    (void)close(fd);
+    (void)close(file.fd);
 }
 
 #endif
