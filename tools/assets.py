@@ -12,7 +12,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 import httpx2
@@ -265,6 +265,17 @@ def first_cause(error: BaseException) -> str:
     return str(error).strip().partition("\n")[0]
 
 
+def prepare_named(known: Mapping[str, Callable[[], object]], description: str | None) -> None:
+    """Prints the path of the asset that the command line names."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("name", choices=list(known), help="what to prepare and print the path of")
+    name = parser.parse_args().name
+    try:
+        print(known[name]())
+    except (*DOWNLOAD_ERRORS, subprocess.CalledProcessError, UnavailableError) as error:
+        sys.exit(f"{parser.prog}: cannot prepare {name}: {first_cause(error)}")
+
+
 def main() -> None:
     known: dict[str, Callable[[], Path]] = {
         "default": default_model,
@@ -282,13 +293,7 @@ def main() -> None:
         "lavapipe": newer_lavapipe,
         "cmocka-arm64": arm64_cmocka,
     }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=list(known), help="what to prepare and print the path of")
-    name = parser.parse_args().name
-    try:
-        print(known[name]())
-    except (*DOWNLOAD_ERRORS, subprocess.CalledProcessError, UnavailableError) as error:
-        sys.exit(f"{parser.prog}: cannot prepare {name}: {first_cause(error)}")
+    prepare_named(known, __doc__)
 
 
 if __name__ == "__main__":

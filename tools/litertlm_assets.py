@@ -1,10 +1,8 @@
 #!/usr/bin/env python3
 """Google's LiteRT-LM library and client, and .litertlm models: made once, and then cached."""
 
-import argparse
 import hashlib
 import os
-import subprocess
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -101,17 +99,7 @@ def main() -> None:
         "smollm2": smollm,
         "tiny-gemma4": tiny_gemma4,
     }
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("name", choices=list(known), help="what to prepare and print the path of")
-    name = parser.parse_args().name
-    try:
-        print(known[name]())
-    except (
-        *assets.DOWNLOAD_ERRORS,
-        subprocess.CalledProcessError,
-        assets.UnavailableError,
-    ) as error:
-        sys.exit(f"{parser.prog}: cannot prepare {name}: {assets.first_cause(error)}")
+    assets.prepare_named(known, __doc__)
 
 
 if __name__ == "__main__":
