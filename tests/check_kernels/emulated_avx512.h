@@ -10,6 +10,7 @@
 #include <simde/x86/avx512.h>
 
 #define PIN(v) (void)(v)
+#define ASK_AFTER(v, address) (void)(address)
 
 typedef int32_t emulated_ints __attribute__((vector_size(64)));
 typedef int8_t emulated_bytes __attribute__((vector_size(16)));

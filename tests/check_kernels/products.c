@@ -131,7 +131,8 @@ static void check_product(const jn_kernels *k, jn_type type, shape s)
     for (size_t at = 0; at < s.n_tokens * JN_PANEL_ROWS; at += JN_PANEL_ROWS) {
         expect_same(name, tiled + at, direct + at, s.n_rows * sizeof *tiled);
         if (jn_input_form_of(type) == JN_INPUT_FLOATS) {
-            expect_close(name, direct + at, expected + at, s.n_rows, 1e-5F);
+            const float length = fmaxf(1, (float)s.n_blocks / 8); /* rounding grows with it */
+            expect_close(name, direct + at, expected + at, s.n_rows, 1e-5F * length);
         } else {
             expect_same(name, direct + at, expected + at, s.n_rows * sizeof *direct);
         }
@@ -166,7 +167,8 @@ void check_products(const jn_kernels *k)
         {16, 2, 4, 0x00, 1}, {16, 2, 4, 0x00, -1}, {16, 2, 4, 0x80, 1},  {16, 2, 4, 0x80, -1},
         {16, 2, 4, 0x7F, 1}, {16, 2, 4, 0x7F, -1}, {35, 9, 1, -1, 0},    {16, 2, 1, 0xFF, -1},
         {9, 2, 10, 0xFF, 1}, {9, 2, 10, 0x00, -1}, {9, 2, 10, 0x80, -1}, {9, 2, 10, 0x7F, 1},
-        {64, 9, 3, -1, 0},   {64, 3, 17, -1, 0},   {64, 2, 29, -1, 0},
+        {64, 9, 3, -1, 0},   {64, 3, 17, -1, 0},   {64, 2, 29, -1, 0},   {19, 19, 4, -1, 0},
+        {17, 17, 2, -1, 0},  {16, 10, 51, -1, 0},  {16, 8, 4, 0xFF, -1}, {16, 8, 6, 0x80, 1},
     };
     for (size_t i = 0; i < JN_COUNT(TYPES); i++) {
         for (size_t j = 0; j < JN_COUNT(shapes); j++) {

@@ -9,6 +9,9 @@
 #ifndef JN_EMULATED_AVX512 /* the kernel checker can bring its own intrinsics */
 #include <immintrin.h>
 #define PIN(v) __asm__("" : "+v"(v))
+/* Prefetches an address, neither before the vector `v` is made nor after it is used. */
+#define ASK_AFTER(v, address)                                                                      \
+    __asm__ volatile("prefetcht0 %1" : "+v"(v) : "m"(*(const char *)(address)))
 #endif
 
 enum { TILE_VECTORS = 4, STRIP_VECTORS = 2, FLOAT_TILE_ROWS = 4 };

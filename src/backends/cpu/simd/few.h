@@ -1,54 +1,38 @@
-/* Quantised products for a few tokens with VNNI, in place of direct.h. Each vector of a tile is
- * made in a register, used for every token and dropped, while the rows that follow are on their way
- * from memory. */
+/* Quantised products for up to a token tile with VNNI, in place of direct.h. The sums stay in
+ * registers, and each vector of codes is used for every token and dropped. */
 #ifndef JN_BACKENDS_CPU_SIMD_FEW_H
 #define JN_BACKENDS_CPU_SIMD_FEW_H
 
-#include "backends/cpu/simd/tile.h"
+#include "backends/cpu/simd/held.h"
 
-enum { MOST_DIRECT_TOKENS = 8 }; /* past which a tile in the cache repays its making */
-
-/* WORDS rows at one block. */
-typedef struct row_set {
-    const uint8_t *block;
-    size_t row_bytes;
-    uintptr_t ahead; /* the next byte to ask for */
-} row_set;
-
-/* The share of 32 columns. */
-INLINE void ask_ahead(row_set *set, layout l)
-{
-    KEEP_PLACE(set->ahead);
-    stream_in(&set->ahead, WORDS * l.block_bytes / (l.wide ? 8 : 1));
-}
+enum { MOST_DIRECT_TOKENS = MOST_HELD_TOKENS };
 
 /* Adds the products of a group, from the given quad of a block whose inputs start at `column`. */
-INLINE void add_group(vint *sums, layout l, const row_set *set, const jn_codes *x, size_t n,
-                      size_t column, size_t first_quad)
+INLINE void add_group(vint *sums, layout l, const row_set *set, lanes b, const jn_codes *x,
+                      size_t n, size_t column, size_t first_quad, size_t first_turn)
 {
     UNROLL
     for (size_t i = 0; i < l.group / 4; i++) {
         const size_t quad = first_quad + i;
-        const lanes b = words_of(set->block, set->row_bytes, quad % 4);
-        const vint codes = tile_codes(codes_of(l, b, quad / 4), l);
+        const vint codes = quad_of(l, b, quad);
         EACH_TOKEN (t, n) {
             sums[t] = add_byte_quads_at(sums[t], codes, x[t].codes + column + 4 * quad);
         }
+        sums[0] = ask_ahead(set, l, first_turn + i, sums[0]);
     }
 }
 
-INLINE void few_wide(float *totals, layout l, row_set *set, const jn_codes *x, size_t n)
+INLINE void few_wide(vfloat *totals, layout l, const row_set *set, const jn_codes *x, size_t n)
 {
+    const lanes b = words_of(set->block, set->row_bytes, 0);
     vint sums[JN_TOKEN_TILE] = {{0}};
     UNROLL
     for (size_t i = 0; i < 8; i++) {
-        /* Runs that share bytes come together. */
-        const size_t run = l.type == JN_Q6_K ? i / 4 * 4 + i % 2 * 2 + i / 2 % 2 : i;
-        ask_ahead(set, l);
+        const size_t first = 8 * run_at(l, i);
         UNROLL
-        for (size_t quad = 8 * run; quad < 8 * run + 8; quad += l.group / 4) {
+        for (size_t quad = first; quad < first + 8; quad += l.group / 4) {
             vint parts[JN_TOKEN_TILE] = {{0}};
-            add_group(parts, l, set, x, n, 0, quad);
+            add_group(parts, l, set, b, x, n, 0, quad, 8 * i + quad % 8);
             const vint scales = scale_of_group(l, set->block, set->row_bytes, 4 * quad / l.group);
             EACH_TOKEN (t, n) {
                 vint sum = add_scaled_part(sums[t], parts[t], scales);
@@ -59,72 +43,70 @@ INLINE void few_wide(float *totals, layout l, row_set *set, const jn_codes *x, s
     }
     tile w;
     unpack_finish(&w, l, set->block, set->row_bytes);
-    finish_wide(totals, WORDS, l, &w, x, sums, n);
+    finish_wide((float *)totals, WORDS, l, &w, x, sums, n);
 }
 
-/* Block g of a slab. */
-INLINE void few_narrow(float *totals, layout l, row_set *set, const jn_codes *x, size_t n, size_t g)
+/* `b` has block g of the slab in view. */
+INLINE void few_narrow(vfloat *totals, layout l, const row_set *set, lanes b, const jn_codes *x,
+                       size_t n, size_t g, size_t first_turn)
 {
-    ask_ahead(set, l);
-    vint sums[JN_TOKEN_TILE];
-    EACH_TOKEN (t, n) {
-        sums[t] = splat_int(x[t].narrow.sums[g]) * -tile_offset(l);
-    }
-    add_group(sums, l, set, x, n, 32 * g, 0);
     vfloat d;
     vfloat m;
-    unpack_factors(l, set->block, set->row_bytes, &d, &m);
+    factors_in(l, bytes_at(b, 0), &d, &m);
+    vint sums[JN_TOKEN_TILE];
     EACH_TOKEN (t, n) {
-        store(totals + t * WORDS,
-              add_block(l, load(totals + t * WORDS), splat(x[t].narrow.scales[g]), d, sums[t], m,
-                        splat_int(x[t].narrow.sums[g])));
+        sums[t] = narrow_start(l, x + t, g);
+    }
+    add_group(sums, l, set, b, x, n, 32 * g, 0, first_turn);
+    EACH_TOKEN (t, n) {
+        totals[t] = narrow_finish(l, totals[t], sums[t], d, m, x + t, g);
     }
 }
 
-/* With `row_bytes` 0, one row is repeated in every word. */
-INLINE void few_rows(const jn_product *p, layout l, size_t row, size_t row_bytes, size_t token,
-                     size_t n)
+INLINE void few_slab(vfloat *totals, layout l, const row_set *set, const jn_codes *x, size_t n)
 {
-    const size_t n_blocks = p->n_columns / (l.wide ? JN_SLAB : 32);
-    const size_t slab_blocks = l.wide ? 1 : 8;
-    row_set set = {p->weights + row * p->row_bytes, row_bytes, address_of_row(p, row + WORDS)};
-    float totals[JN_TOKEN_TILE * WORDS] = {0};
-    const jn_codes *x = p->codes + token;
-    for (size_t first = 0; first < n_blocks; first += slab_blocks, x += p->input_stride) {
-        NO_UNROLL
-        for (size_t g = 0; g < jn_min(slab_blocks, n_blocks - first);
-             g++, set.block += l.block_bytes) {
-            /* Or the compiler keeps an address for each row, and spills them. */
-            __asm__("" : "+r"(set.block), "+r"(set.row_bytes));
-            if (l.wide) {
-                few_wide(totals, l, &set, x, n);
-            } else {
-                few_narrow(totals, l, &set, x, n, g);
-            }
-        }
+    if (l.wide) {
+        few_wide(totals, l, set, x, n);
+        return;
+    }
+    UNROLL
+    for (size_t g = 0; g < 8; g++) {
+        few_narrow(totals, l, set, slab_words_of(l, set->block, set->row_bytes, g), x, n, g, 8 * g);
+    }
+}
+
+INLINE void few_rows(const jn_product *p, layout l, size_t row, size_t n)
+{
+    row_set set = row_set_at(p, row);
+    vfloat totals[JN_TOKEN_TILE] = {{0}};
+    const jn_codes *x = p->codes;
+    for (size_t slab = 0; slab < p->n_columns / JN_SLAB; slab++, x += p->input_stride) {
+        few_slab(totals, l, &set, x, n);
+        move_along(&set, slab_bytes_of(l));
+    }
+    const size_t n_odd = count_odd_blocks(p, l);
+    NO_UNROLL
+    for (size_t g = 0; g < n_odd; g++) {
+        few_narrow(totals, l, &set, words_of(set.block, set.row_bytes, 0), x, n, g, 0);
+        move_along(&set, l.block_bytes);
     }
     EACH_TOKEN (t, n) {
-        float *out = p->out + (token + t) * JN_PANEL_ROWS + row;
-        if (row_bytes) {
-            store(out, load(totals + t * WORDS));
-        } else {
-            *out = totals[t * WORDS];
-        }
+        store_total(p->out + t * JN_PANEL_ROWS + row, &set, totals[t]);
     }
 }
 
 INLINE void direct_product(const jn_product *p, layout l)
 {
-    for (size_t row = 0; row < p->n_rows;) {
-        const bool whole = p->n_rows - row >= WORDS;
-        const size_t row_bytes = whole ? p->row_bytes : 0;
+    for (size_t row = 0; row < p->n_rows; row += p->n_rows - row >= WORDS ? WORDS : 1) {
         if (p->n_tokens == 1) {
-            few_rows(p, l, row, row_bytes, 0, 1);
+            few_rows(p, l, row, 1);
+        } else if (p->n_tokens > HELD_STEP && p->n_tokens <= JN_TOKEN_TILE) {
+            few_rows(p, l, row, JN_TOKEN_TILE);
+        } else {
+            for (size_t t = 0; t < p->n_tokens; t += MOST_HELD_TOKENS) {
+                held_rows(p, l, row, t, jn_min(MOST_HELD_TOKENS, p->n_tokens - t));
+            }
         }
-        for (size_t t = 0; p->n_tokens > 1 && t < p->n_tokens; t += JN_TOKEN_TILE) {
-            few_rows(p, l, row, row_bytes, t, JN_TOKEN_TILE);
-        }
-        row += whole ? WORDS : 1;
     }
 }
 

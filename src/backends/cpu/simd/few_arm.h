@@ -72,8 +72,8 @@ INLINE vint min_sums_of(layout l, const block_heads *h, const jn_codes *x)
 INLINE void prefetch_share(layout l, const uint8_t *base, size_t ahead, size_t share,
                            size_t n_shares)
 {
-    const size_t start = jn_round_up(4 * slab_bytes(l) * share / n_shares, 64);
-    const size_t end = jn_round_up(4 * slab_bytes(l) * (share + 1) / n_shares, 64);
+    const size_t start = jn_round_up(4 * slab_bytes_of(l) * share / n_shares, 64);
+    const size_t end = jn_round_up(4 * slab_bytes_of(l) * (share + 1) / n_shares, 64);
     prefetch(base, ahead + start, end - start);
 }
 
@@ -172,8 +172,8 @@ INLINE void few_product(jn_product p, layout l, size_t n)
                 few_narrow(totals, n, l, rows, x, p.weights, ahead,
                            jn_min(8, p.n_columns / 32 - 8 * slab));
             }
-            ahead += 4 * slab_bytes(l);
-            move_on(&rows, slab_bytes(l));
+            ahead += 4 * slab_bytes_of(l);
+            move_on(&rows, slab_bytes_of(l));
         }
         UNROLLED (t, n) {
             store(p.out + t * JN_PANEL_ROWS + row, totals[t]);

@@ -5,13 +5,8 @@
 
 #include "backends/cpu/simd/multiply.h"
 
-#ifdef __x86_64__
-/* Past this many, the multipliers hide the memory either way. */
-#ifdef HAS_VNNI
-enum { MOST_BANDED_TOKENS = 24 };
-#else
-enum { MOST_BANDED_TOKENS = 16 };
-#endif
+#if defined(__x86_64__) && !defined(HAS_VNNI) /* which has held.h instead */
+#define MOST_BANDED_TOKENS 16 /* past which the multipliers hide the memory either way */
 
 /* With few tokens, memory sets the pace too, and a panel's slabs are too scattered for it. So this
  * takes a band of rows from end to end, while the next comes in the order of its addresses. */
@@ -19,7 +14,7 @@ INLINE void banded_product(const jn_product *p, layout l)
 {
     tile *tiles = p->tile;
     const size_t n_tokens = jn_round_up(p->n_tokens, JN_TOKEN_TILE);
-    const size_t slab_bytes = l.wide ? l.block_bytes : 8 * l.block_bytes;
+    const size_t slab_bytes = slab_bytes_of(l);
     const size_t step = jn_divide_up(band_share(l), n_tokens / JN_TOKEN_TILE);
     memset(p->out, 0, n_tokens * JN_PANEL_ROWS * sizeof *p->out);
     for (size_t row = 0; row < JN_PANEL_ROWS; row += BAND_ROWS) {
@@ -43,7 +38,7 @@ INLINE void banded_product(const jn_product *p, layout l)
 
 INLINE void tiled_product(const jn_product *p, layout l)
 {
-#ifdef __x86_64__
+#ifdef MOST_BANDED_TOKENS
     if (p->n_tokens <= MOST_BANDED_TOKENS && p->n_rows == JN_PANEL_ROWS) {
         banded_product(p, l);
         return;
@@ -53,7 +48,7 @@ INLINE void tiled_product(const jn_product *p, layout l)
     const size_t n_filled = jn_divide_up(p->n_rows, WORDS);
     const size_t n_tiles = jn_round_up(n_filled, TILE_VECTORS);
     const size_t n_tokens = jn_round_up(p->n_tokens, JN_TOKEN_TILE);
-    const size_t slab_bytes = l.wide ? l.block_bytes : 8 * l.block_bytes;
+    const size_t slab_bytes = slab_bytes_of(l);
     const size_t n_slabs = jn_divide_up(p->n_columns, JN_SLAB);
     /* The next slab's rows are asked for a few at a time, between the multiplications. */
     const size_t rows_per_call =

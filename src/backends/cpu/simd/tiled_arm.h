@@ -220,7 +220,7 @@ INLINE void multiply_tokens(float *out, size_t n_tokens, layout l, unpacked_slab
     }
     for (const tile *w = s->tiles; w < s->tiles + s->n_tiles; w++, out += TILE_ROWS) {
         for (size_t i = 0; s->next < s->end && i < s->rows_per_tile; i++) {
-            prefetch(s->weights, s->next, slab_bytes(l) + 63);
+            prefetch(s->weights, s->next, slab_bytes_of(l) + 63);
             s->next += s->row_bytes;
         }
         if (l.wide) {
@@ -268,8 +268,8 @@ INLINE void many_product(const jn_product *p, layout l)
 
     for (size_t i = 0; i < n_slabs; i++) {
         s.n_blocks = l.wide ? 1 : jn_min(8, p->n_columns / 32 - 8 * i);
-        unpack_tiles(p->tile, l, *p, i * slab_bytes(l), s.n_blocks);
-        s.next = i + 1 < n_slabs ? (i + 1) * slab_bytes(l) : JN_PANEL_ROWS * s.row_bytes;
+        unpack_tiles(p->tile, l, *p, i * slab_bytes_of(l), s.n_blocks);
+        s.next = i + 1 < n_slabs ? (i + 1) * slab_bytes_of(l) : JN_PANEL_ROWS * s.row_bytes;
         s.end = s.next + JN_PANEL_ROWS * s.row_bytes;
         const jn_codes *x = p->codes + i * p->input_stride;
         size_t t = 0;

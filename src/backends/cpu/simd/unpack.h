@@ -54,20 +54,29 @@ typedef struct lanes {
     size_t row_bytes;
     size_t j;
     bool is_across;
+    size_t slab_bytes; /* If not 0, `block` is the first of a slab, */
+    size_t start;      /* and the one in view lies this far on. */
 } lanes;
 
 /* A lane is a row. View j has rows j, j + 4 and so on, so that gathering a word from each of the
  * four leaves them in order. */
 INLINE lanes lanes_of(const uint8_t *block, size_t row_bytes, size_t j)
 {
-    return (lanes){block, row_bytes, j, false};
+    return (lanes){block, row_bytes, j, false, 0, 0};
 }
 
 /* A word is a row, and view j has bytes 4 j to 4 j + 3 of the 16. The compiler shares the loads and
  * shuffles among the views, as long as nothing is stored between them. */
 INLINE lanes words_of(const uint8_t *block, size_t row_bytes, size_t j)
 {
-    return (lanes){block, row_bytes, j, true};
+    return (lanes){block, row_bytes, j, true, 0, 0};
+}
+
+/* The same view of block g of a whole slab. Small blocks straddle the 32 bytes that are cheapest to
+ * transpose, so this cuts their words from those of the slab, which all its blocks share. */
+INLINE lanes slab_words_of(layout l, const uint8_t *slab, size_t row_bytes, size_t g)
+{
+    return (lanes){slab, row_bytes, 0, true, 8 * l.block_bytes, g * l.block_bytes};
 }
 
 /* Which 16 bytes to read. Halves are of 32 bytes that are all wanted sooner or later. */
@@ -84,13 +93,27 @@ INLINE vint lanes_at(lanes b, size_t j, size_t offset, extent e)
     return load_lanes(first + (e == SECOND_HALF ? 16 : 0), 4 * b.row_bytes);
 }
 
+INLINE vint words_at(lanes b, size_t j, size_t offset, extent e)
+{
+    return zip64(zip32(lanes_at(b, 0, offset, e), lanes_at(b, 1, offset, e), j / 2),
+                 zip32(lanes_at(b, 2, offset, e), lanes_at(b, 3, offset, e), j / 2), j % 2);
+}
+
+INLINE vuint slab_word(lanes b, size_t index)
+{
+    const size_t offset = index / 8 * 32;
+    const extent half = index / 4 % 2 ? SECOND_HALF : FIRST_HALF;
+    return (vuint)words_at(b, index % 4, offset, offset + 32 <= b.slab_bytes ? half : ALONE);
+}
+
 INLINE vint extent_at(lanes b, size_t offset, extent e)
 {
-    if (!b.is_across) {
-        return lanes_at(b, b.j, offset, e);
+    if (b.slab_bytes) {
+        const size_t at = b.start + offset + (e == SECOND_HALF ? 16 : 0) + 4 * b.j;
+        const vuint word = slab_word(b, at / 4);
+        return (vint)(at % 4 ? word >> 16 | slab_word(b, at / 4 + 1) << 16 : word);
     }
-    return zip64(zip32(lanes_at(b, 0, offset, e), lanes_at(b, 1, offset, e), b.j / 2),
-                 zip32(lanes_at(b, 2, offset, e), lanes_at(b, 3, offset, e), b.j / 2), b.j % 2);
+    return b.is_across ? words_at(b, b.j, offset, e) : lanes_at(b, b.j, offset, e);
 }
 
 INLINE vint bytes_at(lanes b, size_t offset)
@@ -104,15 +127,20 @@ INLINE vint piece_at(lanes b, size_t offset, size_t index)
     return extent_at(b, offset + index / 2 * 32, index % 2 ? SECOND_HALF : FIRST_HALF);
 }
 
-/* Each row's factors d and m, as jn_block has them, from the four vectors of heads. */
+/* Each row's factors d and m, as jn_block has them, from the word that holds both. */
+INLINE void factors_in(layout l, vint both, vfloat *d, vfloat *m)
+{
+    *d = halves_of_words(both, l.d_is_high);
+    *m = l.has_min ? halves_of_words(both, true) : (vfloat){0};
+    *m = l.has_min && l.wide ? -*m : *m;
+}
+
+/* The same from the four vectors of heads. */
 INLINE void factors_of(layout l, const vint heads[4], vfloat *d, vfloat *m)
 {
     vint words[4];
     transpose(words, heads);
-    const vint both = words[l.head ? 3 : 0];
-    *d = halves_of_words(both, l.d_is_high);
-    *m = l.has_min ? halves_of_words(both, true) : (vfloat){0};
-    *m = l.has_min && l.wide ? -*m : *m;
+    factors_in(l, words[l.head ? 3 : 0], d, m);
 }
 
 /* The one float step for each block. */

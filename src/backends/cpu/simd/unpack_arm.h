@@ -27,11 +27,6 @@ INLINE vint zeros(void)
     UNROLL                                                                                         \
     for (size_t i = 0, i##_end = (n); (i) < i##_end; (i)++)
 
-INLINE size_t slab_bytes(layout l)
-{
-    return l.wide ? l.block_bytes : 8 * l.block_bytes;
-}
-
 typedef struct four_rows {
     const uint8_t *blocks[4];
 } four_rows;

@@ -45,6 +45,11 @@ typedef struct layout {
     bool d_is_high; /* the factor d is the high half of its word */
 } layout;
 
+INLINE size_t slab_bytes_of(layout l)
+{
+    return l.wide ? l.block_bytes : 8 * l.block_bytes;
+}
+
 INLINE vfloat load(const float *x)
 {
     vfloat v;
@@ -107,12 +112,14 @@ INLINE void prefetch(const void *base, size_t distance, size_t size)
 #define KEEP_PLACE(address) __asm__ volatile("" : "+r"(address))
 #endif
 
+enum { STREAM_LEAD = 4096 };
+
 /* Reading rows side by side defeats the hardware's prefetcher. So while some are read, the next are
  * asked for in the order of their addresses: `size` bytes from `*ahead`, which moves on. An x86
  * core drops the requests that it has no room for, so there each line is asked for twice. */
 INLINE void stream_in(uintptr_t *ahead, size_t size)
 {
-    prefetch(NULL, *ahead + 4096, size);
+    prefetch(NULL, *ahead + STREAM_LEAD, size);
 #ifdef __x86_64__
     prefetch(NULL, *ahead, size);
 #endif
