@@ -26,11 +26,14 @@ unsigned jn_cpu_features(void)
         !__get_cpuid_count(7, 0, &a, &b, &c, &d)) {
         return 0;
     }
+    unsigned maker = 0;
+    (void)__get_cpuid_max(0, &maker);
     unsigned saved = 0; /* the registers that the operating system keeps for each thread */
     __asm__("xgetbv" : "=a"(saved), "=d"(d) : "c"(0));
     return (has(saved, SAVES_YMM) && has(b, bit_AVX2) ? JN_CPU_AVX2 : 0U) |
            (has(saved, SAVES_ZMM) && has(b, bit_AVX512F | bit_AVX512BW) ? JN_CPU_AVX512 : 0U) |
-           (has(c, bit_AVX512VNNI) ? JN_CPU_VNNI : 0U);
+           (has(c, bit_AVX512VNNI) ? JN_CPU_VNNI : 0U) |
+           (maker == signature_INTEL_ebx ? JN_CPU_FEW_LOADS : 0U);
 }
 #elif defined(__aarch64__)
 #include <sys/auxv.h>

@@ -11,6 +11,7 @@ enum {
     JN_CPU_VNNI = 4,
     JN_CPU_DOTPROD = 8,
     JN_CPU_I8MM = 16,
+    JN_CPU_FEW_LOADS = 32, /* it loads 512 bits half as often as it multiplies them: Intel's */
     JN_MAX_CORES = 1024,
 };
 

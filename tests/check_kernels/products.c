@@ -8,6 +8,7 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define TYPE(name) JN_##name,
@@ -15,8 +16,8 @@ static const jn_type TYPES[] = {JN_QUANTIZED_TYPES(TYPE) JN_FLOAT_TYPES(TYPE)};
 
 typedef struct shape {
     size_t n_rows, n_blocks, n_tokens;
-    int byte;   /* of every code and scale, to reach the largest sums; or -1 for random ones */
-    float sign; /* then of every input */
+    int byte;    /* of every code and scale, to reach the largest sums; or -1 for random ones */
+    float level; /* then of the inputs */
 } shape;
 
 static size_t count_held(const jn_product *p, bool tiled)
@@ -75,6 +76,20 @@ static jn_product prepare_rounded(const jn_kernels *k, jn_product p)
     return p;
 }
 
+/* Inputs of size 1 reach the largest sums. Smaller ones probe the sizes at which a kernel may take
+ * a group's sum for 16 bits: a lone 1 sets each slab's scale, and only the last token is at full
+ * size. */
+static float level_input(shape s, size_t token, size_t column)
+{
+    if (fabsf(s.level) == 1) {
+        return s.level;
+    }
+    if (column % JN_SLAB < 32) {
+        return column % JN_SLAB ? 0.0F : 1.0F;
+    }
+    return token + 1 == s.n_tokens ? s.level : 0;
+}
+
 static jn_product make_product(jn_type type, shape s)
 {
     const jn_type_info *info = jn_type_find(type);
@@ -87,7 +102,7 @@ static jn_product make_product(jn_type type, shape s)
         random_factors(memset(weights, s.byte, s.n_rows * row_bytes), type, s.n_rows * n_columns,
                        1);
         for (size_t i = 0; i < s.n_tokens * n_columns; i++) {
-            x[i] = s.sign;
+            x[i] = level_input(s, i / n_columns, i % n_columns);
         }
     }
     return (jn_product){.weights = weights,
@@ -148,14 +163,41 @@ static void check_product(const jn_kernels *k, jn_type type, shape s)
     release_buffers();
 }
 
+/* A tier that finds no reaches leaves them 0. */
+static void check_and_clear_reaches(jn_codes *x)
+{
+    int16_t expected[2] = {0, 0};
+    for (size_t g = 0; g < JN_SLAB / 32; g++) {
+        int by_half[2] = {0, 0};
+        int by_sign[2] = {0, 0};
+        for (size_t i = 0; i < 32; i++) {
+            by_half[i / 16] += abs(x->codes[32 * g + i]);
+            by_sign[x->codes[32 * g + i] < 0] += abs(x->codes[32 * g + i]);
+        }
+        for (size_t i = 0; i < 2; i++) {
+            expected[0] = (int16_t)jn_max((size_t)expected[0], (size_t)by_half[i]);
+            expected[1] = (int16_t)jn_max((size_t)expected[1], (size_t)by_sign[i]);
+        }
+    }
+    if (x->wide.reach16 || x->wide.reach32) {
+        expect_same("reaches", (int16_t[]){x->wide.reach16, x->wide.reach32}, expected,
+                    sizeof expected);
+    }
+    x->wide.reach16 = x->wide.reach32 = 0;
+}
+
 static void check_quantize(const jn_kernels *k, jn_type type, float size, float odd_one)
 {
     float *x = guarded_floats(type == JN_Q8_0 ? 608 : 512, size);
     x[300] = odd_one;
     const jn_product p = {.floats = x, .n_tokens = 1, .n_columns = type == JN_Q8_0 ? 608 : 512};
-    expect_same("quantize", quantized(k, &p, type, false),
-                quantized(&jn_kernels_c, &p, type, false),
-                jn_divide_up(p.n_columns, JN_SLAB) * sizeof(jn_codes));
+    const size_t n_slabs = jn_divide_up(p.n_columns, JN_SLAB);
+    jn_codes *codes = quantized(k, &p, type, false);
+    for (size_t i = 0; jn_input_form_of(type) == JN_INPUT_WIDE && i < n_slabs; i++) {
+        check_and_clear_reaches(codes + i);
+    }
+    expect_same("quantize", codes, quantized(&jn_kernels_c, &p, type, false),
+                n_slabs * sizeof *codes);
     release_buffers();
 }
 
@@ -173,6 +215,12 @@ void check_products(const jn_kernels *k)
     for (size_t i = 0; i < JN_COUNT(TYPES); i++) {
         for (size_t j = 0; j < JN_COUNT(shapes); j++) {
             check_product(k, TYPES[i], shapes[j]);
+        }
+        /* Either side of 2^15 for Q5_K, Q6_K and Q4_K. */
+        static const float codes[] = {33, 34, -63, -64, 68, 69};
+        for (size_t j = 0; j < 2 * JN_COUNT(codes) && jn_input_form_of(TYPES[i]) == JN_INPUT_WIDE;
+             j++) {
+            check_product(k, TYPES[i], (shape){16, 1, 4, j % 2 ? 0x80 : 0xFF, codes[j / 2] / 127});
         }
     }
     static const float sizes[] = {1, 0, 1e-38F, 1e-20F, 1e30F};

@@ -13,6 +13,7 @@ enum { JN_SCRATCH_BYTES = 448 * 1024 };
 typedef struct jn_cpu {
     jn_device device; /* whose operations are done when they return */
     const jn_kernels *kernels;
+    size_t most_direct_tokens; /* past which products are tiled */
     jn_pool *pool;
     jn_pages scratch;                  /* JN_SCRATCH_BYTES for each thread */
     jn_pages inputs[JN_N_INPUT_FORMS]; /* a product's input in each jn_input_form */
@@ -29,6 +30,17 @@ extern const jn_device_table jn_cpu_table;
 /* Sets the limits of multiplying and of memory, for which it takes at most `buffer_bytes`. */
 junco_status jn_cpu_measure(jn_cpu *cpu, size_t buffer_bytes, junco_machine_limits *limits,
                             junco_error *error);
+
+enum { JN_ROWS_AHEAD = 6 };
+
+/* Tokens' rows lie too far apart for the hardware's prefetcher, so a loop that takes a piece of
+ * each asks for the piece JN_ROWS_AHEAD on. */
+static inline void jn_cpu_ask_for(const float *piece, size_t n)
+{
+    for (size_t i = 0; i < n; i += 16) {
+        __builtin_prefetch(piece + i);
+    }
+}
 
 static inline void *jn_cpu_scratch(const jn_cpu *cpu, size_t thread)
 {

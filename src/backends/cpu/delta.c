@@ -80,6 +80,9 @@ static void convolve_head(const job *j, float *out, size_t head, run r)
 {
     const size_t channel = head * j->size;
     for (size_t t = 0; t < r.n_tokens; t++) {
+        if (t + JN_ROWS_AHEAD < r.n_tokens) {
+            jn_cpu_ask_for(input_at(j, HISTORY + r.first + t + JN_ROWS_AHEAD, channel), j->size);
+        }
         const float *rows[JN_CONVOLUTION_TAPS];
         for (size_t i = 0; i < JN_CONVOLUTION_TAPS; i++) {
             rows[i] = input_at(j, r.first + t + i, channel);
@@ -144,6 +147,10 @@ static void do_value_head(const job *j, size_t head, run r, scratch *s)
     }
     for (size_t t = r.first ? 0 : j->n_pending; t < r.n_tokens; t++) {
         const size_t token = r.first + t - j->n_pending;
+        if (t + JN_ROWS_AHEAD < r.n_tokens) {
+            jn_cpu_ask_for(jn_row(d->gate, token + JN_ROWS_AHEAD) + head * j->size, j->size);
+            jn_cpu_ask_for(jn_row(d->out, token + JN_ROWS_AHEAD) + head * j->size, j->size);
+        }
         float *result = s->v + t * j->size;
         jn_cpu_rms_norm(j->cpu, result, result, d->weights->norm, j->size);
         j->cpu->kernels->activate(jn_row(d->out, token) + head * j->size, JN_SILU,

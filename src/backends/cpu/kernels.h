@@ -32,6 +32,9 @@ typedef struct jn_codes {
             int16_t sums16[16];
             int16_t sums32[8];
             float scale;
+            /* Only with VNNI: the largest size of a dot product of a group of 16 codes with
+             * weights from -1 to 1, and of a group of 32 with weights from 0 to 1. */
+            int16_t reach16, reach32;
         } wide;
         struct {
             float scales[8];

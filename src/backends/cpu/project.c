@@ -7,8 +7,7 @@
 #include <string.h>
 
 enum {
-    MOST_DIRECT_TOKENS = 2, /* unpacking a tile costs about as much as one direct product */
-    SLICE_TOKENS = 512,     /* the most whose results a thread holds at once */
+    SLICE_TOKENS = 512, /* the most whose results a thread holds at once */
 };
 
 typedef struct scratch {
@@ -190,6 +189,9 @@ static void do_panel(const void *argument, size_t item, size_t thread)
         }
         for (size_t t = 0; t < product.n_tokens; t++) {
             const size_t at = t * JN_PANEL_ROWS;
+            if (t + JN_ROWS_AHEAD < product.n_tokens) {
+                jn_cpu_ask_for(jn_row(p->out, first + t + JN_ROWS_AHEAD) + row, n_rows);
+            }
             finish(j->cpu->kernels, p, jn_row(p->out, first + t) + row, s->results[0] + at,
                    p->times ? s->results[1] + at : NULL, n_rows);
         }
@@ -213,8 +215,7 @@ void jn_cpu_project(const jn_cpu *cpu, jn_op_input input, const jn_op_product *p
         j.wants[form_for(&j, p->times ? p->times : p->weights)] = true;
         n_panels += count_panels(p);
     }
-    const size_t most = cpu->kernels->most_direct_tokens;
-    j.tiled = input.n_tokens > (most ? most : MOST_DIRECT_TOKENS) || j.wants[JN_INPUT_SHORTS];
+    j.tiled = input.n_tokens > cpu->most_direct_tokens || j.wants[JN_INPUT_SHORTS];
     j.n_coded =
         j.tiled || input.n_tokens > 1 ? jn_round_up(input.n_tokens, JN_TOKEN_TILE) : input.n_tokens;
     jn_pool_run(cpu->pool, prepare_tokens, &j, jn_divide_up(input.n_tokens, JN_TOKEN_TILE));

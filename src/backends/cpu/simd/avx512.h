@@ -158,6 +158,13 @@ INLINE vint add_byte_quads_at(vint sum, vint unsigned_codes, const int8_t *x)
 {
     return add_byte_quads(sum, unsigned_codes, splat_word_at(x));
 }
+
+INLINE void add_byte_quads_to_four(vint sums[4], const vint unsigned_codes[4], vint x)
+{
+    for (size_t i = 0; i < 4; i++) {
+        sums[i] = add_byte_quads(sums[i], unsigned_codes[i], x);
+    }
+}
 #elif defined(HAS_VNNI)
 /* With the intrinsics, GCC copies each sum to another register and back, and never folds the
  * broadcast. That doubles the instructions. */
@@ -180,6 +187,16 @@ INLINE vint add_byte_quads_at(vint sum, vint unsigned_codes, const int8_t *x)
             : "+v"(sum)
             : "v"(unsigned_codes), "m"(*(const int8_t (*)[4])x));
     return sum;
+}
+
+/* In one statement, or GCC still copies sums once registers are scarce. */
+/* NOLINTNEXTLINE(readability-non-const-parameter): the statement writes to them. */
+INLINE void add_byte_quads_to_four(vint sums[4], const vint unsigned_codes[4], vint x)
+{
+    __asm__("vpdpbusd %8, %4, %0; vpdpbusd %8, %5, %1; vpdpbusd %8, %6, %2; vpdpbusd %8, %7, %3"
+            : "+&v"(sums[0]), "+&v"(sums[1]), "+&v"(sums[2]), "+&v"(sums[3])
+            : "v"(unsigned_codes[0]), "v"(unsigned_codes[1]), "v"(unsigned_codes[2]),
+              "v"(unsigned_codes[3]), "v"(x));
 }
 #else
 INLINE vint add_short_pairs(vint sum, vint a, vint b)

@@ -95,22 +95,6 @@ INLINE vint tile_scales(vint pairs, bool second)
     return (second ? pairs : (vint)((vuint)pairs << 16)) >> 16;
 }
 
-INLINE size_t steps_per_part(layout l)
-{
-    return l.group / 4;
-}
-
-INLINE vint step(vint part, vint codes, const int8_t *x, size_t quad, layout l)
-{
-    (void)l;
-    return add_byte_quads(part, codes, splat_word_at(x + 4 * quad));
-}
-
-INLINE vint add_part(vint sum, vint part)
-{
-    return sum + part;
-}
-
 INLINE vint add_scaled_part(vint sum, vint part, vint scales)
 {
     return sum + part * scales;

@@ -4,10 +4,6 @@
 
 #include "backends/cpu/simd/tile.h"
 
-typedef vint cells[TILE_VECTORS][JN_TOKEN_TILE];
-
-#define INTERLEAVE NULL
-
 enum { BAND_ROWS = TILE_VECTORS * WORDS };
 
 /* Where the next band's weights are being asked for, and how far that moves for 32 columns. */
@@ -67,23 +63,11 @@ INLINE void add_parts(cells sums, layout l, const tile *w, const jn_codes *x, si
     }
 }
 
-/* An eighth of the next tokens' codes. They are not read in the order that they lie, and those of
- * long rows outgrow the second-level cache. */
-INLINE void ask_for_next(const jn_codes *x, size_t eighth)
-{
-    const size_t size = JN_TOKEN_TILE * sizeof *x / 8;
-    UNROLL
-    for (size_t at = 0; at < size; at += 64) {
-        /* NOLINTNEXTLINE(performance-no-int-to-ptr): they need not exist. */
-        __builtin_prefetch((const void *)((uintptr_t)x + (8 + eighth) * size + at));
-    }
-}
-
 /* Starts 32 columns. Without a stream, it is the codes that are asked for. */
 INLINE uintptr_t move_on(stream *next, const jn_codes *x, size_t eighth)
 {
     if (!next) {
-        ask_for_next(x, eighth);
+        ask_for_next(x, eighth, 8);
         return 0;
     }
     next->at += next->step;
@@ -121,11 +105,7 @@ INLINE void multiply_narrow(float *out, layout l, const tile *w, const jn_codes 
         for (size_t quad = 0; quad < 8; quad += steps_per_part(l)) {
             add_parts(sums, l, w, x, 32 * g, quad, next ? &ahead : NULL);
         }
-        EACH_CELL (r, t) {
-            float *total = out + t * JN_PANEL_ROWS + r * WORDS;
-            store(total, add_block(l, load(total), splat(x[t].narrow.scales[g]), w[r].narrow.d[g],
-                                   sums[r][t], w[r].narrow.m[g], splat_int(x[t].narrow.sums[g])));
-        }
+        finish_narrow(out, l, w, x, g, sums);
     }
 }
 
@@ -137,6 +117,11 @@ INLINE void multiply_band(float *out, layout l, const tile *w, const jn_codes *x
     } else {
         multiply_narrow(out, l, w, x, n_blocks, next);
     }
+}
+
+INLINE void multiply_tiles(float *out, layout l, const tile *w, const jn_codes *x, size_t n_blocks)
+{
+    multiply_band(out, l, w, x, n_blocks, NULL);
 }
 
 #endif

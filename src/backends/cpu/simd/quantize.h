@@ -23,6 +23,39 @@ INLINE vint round_to_ints(vfloat v)
     return (vint)((vuint)(v + ROUNDER) - 0x4B400000U);
 }
 
+/* The sum of each 16 of a slab's bytes. */
+INLINE void sum_pieces(int32_t sums[16], const int8_t *bytes)
+{
+    for (size_t piece = 0; piece < 16; piece += WORDS) {
+        vint four[4];
+        UNROLL
+        for (size_t j = 0; j < 4; j++) {
+            four[j] = sum_bytes(load_lanes(bytes + 16 * (piece + j), 64));
+        }
+        const vint all = sum_lanes(four);
+        memcpy(sums + piece, &all, sizeof all);
+    }
+}
+
+#ifdef HAS_VNNI
+INLINE void find_reaches(jn_codes *out, const int32_t sums[16])
+{
+    int8_t sizes[JN_SLAB];
+    for (size_t i = 0; i < JN_SLAB; i++) {
+        sizes[i] = (int8_t)(out->codes[i] < 0 ? -out->codes[i] : out->codes[i]);
+    }
+    int32_t masses[16];
+    sum_pieces(masses, sizes);
+    static const uint8_t neighbours[16] = {4, 5, 6, 7, 0, 1, 2, 3, 12, 13, 14, 15, 8, 9, 10, 11};
+    vint mass = load_bytes(masses);
+    vint sum = load_bytes(sums);
+    out->wide.reach16 = (int16_t)largest_int(mass);
+    mass += look_up(mass, splat_lane(neighbours));
+    sum += look_up(sum, splat_lane(neighbours));
+    out->wide.reach32 = (int16_t)(largest_int(mass + larger_ints(sum, -sum)) / 2);
+}
+#endif
+
 INLINE void quantize_slab(jn_codes *out, const float *x, size_t run)
 {
     float factors[8];
@@ -43,15 +76,12 @@ INLINE void quantize_slab(jn_codes *out, const float *x, size_t run)
         store_narrowed(out->codes + i, codes);
     }
     int32_t sums[16];
-    for (size_t piece = 0; piece < 16; piece += WORDS) {
-        vint four[4];
-        UNROLL
-        for (size_t j = 0; j < 4; j++) {
-            four[j] = sum_bytes(load_lanes(out->codes + 16 * (piece + j), 64));
-        }
-        const vint all = sum_lanes(four);
-        memcpy(sums + piece, &all, sizeof all);
+    sum_pieces(sums, out->codes);
+#ifdef HAS_VNNI
+    if (run == JN_SLAB) {
+        find_reaches(out, sums);
     }
+#endif
     for (size_t g = 0; g < 8; g++) {
         if (run == JN_SLAB) {
             out->wide.sums16[2 * g] = (int16_t)sums[2 * g];

@@ -87,6 +87,9 @@ INLINE void unpack_wide(tile *out, layout l, const uint8_t *block, size_t row_by
     UNROLL
     for (size_t g = 0; g < JN_SLAB / l.group; g++) {
         scales[g] = scale_of_group(l, block, row_bytes, g);
+#ifdef HAS_VNNI
+        scales[g] &= 0xFFFF; /* for short parts */
+#endif
     }
     unpack_finish(out, l, block, row_bytes);
     UNROLL
@@ -147,6 +150,22 @@ INLINE void finish_wide(float *totals, size_t stride, layout l, const tile *w, c
     }
 }
 
+typedef vint cells[TILE_VECTORS][JN_TOKEN_TILE];
+
+#define INTERLEAVE NULL
+
+/* Part `i` of `n` of the next tokens' codes. They are not read in the order that they lie, and
+ * those of long rows outgrow the second-level cache. */
+INLINE void ask_for_next(const jn_codes *x, size_t i, size_t n)
+{
+    const size_t size = JN_TOKEN_TILE * sizeof *x / n;
+    UNROLL
+    for (size_t at = 0; at < size; at += 64) {
+        /* NOLINTNEXTLINE(performance-no-int-to-ptr): they need not exist. */
+        __builtin_prefetch((const void *)((uintptr_t)x + (n + i) * size + at));
+    }
+}
+
 /* Loop over the vectors of rows `r` and the tokens `t` that are held in registers, or `n` of those.
  */
 #define SOME_CELLS(r, t, first, n)                                                                 \
@@ -155,5 +174,15 @@ INLINE void finish_wide(float *totals, size_t stride, layout l, const tile *w, c
         UNROLL                                                                                     \
     for (size_t r = 0; (r) < TILE_VECTORS; (r)++)
 #define EACH_CELL(r, t) SOME_CELLS (r, t, 0, JN_TOKEN_TILE)
+
+INLINE void finish_narrow(float *out, layout l, const tile *w, const jn_codes *x, size_t g,
+                          cells sums)
+{
+    EACH_CELL (r, t) {
+        float *total = out + t * JN_PANEL_ROWS + r * WORDS;
+        store(total, add_block(l, load(total), splat(x[t].narrow.scales[g]), w[r].narrow.d[g],
+                               sums[r][t], w[r].narrow.m[g], splat_int(x[t].narrow.sums[g])));
+    }
+}
 
 #endif

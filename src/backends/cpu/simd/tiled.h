@@ -3,7 +3,11 @@
 #ifndef JN_BACKENDS_CPU_SIMD_TILED_H
 #define JN_BACKENDS_CPU_SIMD_TILED_H
 
+#ifdef HAS_VNNI
+#include "backends/cpu/simd/multiply_vnni.h"
+#else
 #include "backends/cpu/simd/multiply.h"
+#endif
 
 #if defined(__x86_64__) && !defined(HAS_VNNI) /* which has held.h instead */
 #define MOST_BANDED_TOKENS 16 /* past which the multipliers hide the memory either way */
@@ -72,8 +76,8 @@ INLINE void tiled_product(const jn_product *p, layout l)
                      n_asked < end; n_asked++) {
                     prefetch(p->weights, next + n_asked * p->row_bytes, slab_bytes + 63);
                 }
-                multiply_band(p->out + t * JN_PANEL_ROWS + i * WORDS, l, tiles + i, x + t, n_blocks,
-                              NULL);
+                multiply_tiles(p->out + t * JN_PANEL_ROWS + i * WORDS, l, tiles + i, x + t,
+                               n_blocks);
             }
         }
     }
