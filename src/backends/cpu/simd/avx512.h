@@ -159,6 +159,11 @@ INLINE vint add_byte_quads_at(vint sum, vint unsigned_codes, const int8_t *x)
     return add_byte_quads(sum, unsigned_codes, splat_word_at(x));
 }
 
+INLINE vint new_zero(void)
+{
+    return (vint){0};
+}
+
 INLINE void add_byte_quads_to_four(vint sums[4], const vint unsigned_codes[4], vint x)
 {
     for (size_t i = 0; i < 4; i++) {
@@ -187,6 +192,14 @@ INLINE vint add_byte_quads_at(vint sum, vint unsigned_codes, const int8_t *x)
             : "+v"(sum)
             : "v"(unsigned_codes), "m"(*(const int8_t (*)[4])x));
     return sum;
+}
+
+/* Or GCC gives up a register to keep a zero, and copies that. */
+INLINE vint new_zero(void)
+{
+    vint zero;
+    __asm__ volatile("vpxord %0, %0, %0" : "=v"(zero));
+    return zero;
 }
 
 /* In one statement, or GCC still copies sums once registers are scarce. */

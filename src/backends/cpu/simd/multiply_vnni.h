@@ -22,11 +22,8 @@ INLINE bool are_parts_short(layout l, const jn_codes *x)
 }
 
 /* A short part takes out the codes' offset as it starts. Only its low half counts. */
-INLINE vint start_of_part(layout l, const jn_codes *x, size_t g, bool is_short)
+INLINE vint start_of_part(layout l, const jn_codes *x, size_t g)
 {
-    if (!is_short || !l.offset) {
-        return (vint){0};
-    }
     vushort factor = (vushort){0} - (uint16_t)l.offset;
     PIN(factor); /* one multiplication, where the compiler would take two steps */
     const uint8_t *sums = (const uint8_t *)x + offsetof(jn_codes, wide.sums16);
@@ -56,7 +53,8 @@ INLINE void add_group_parts(cells sums, layout l, const tile *w, const jn_codes 
 {
     cells parts;
     EACH_CELL (r, t) {
-        parts[r][t] = r ? parts[0][t] : start_of_part(l, x + t, g, is_short);
+        parts[r][t] =
+            !is_short || !l.offset ? new_zero() : (r ? parts[0][t] : start_of_part(l, x + t, g));
     }
     add_quads(parts, w, x, g * (l.group / 4), l.group / 4);
     EACH_CELL (r, t) {

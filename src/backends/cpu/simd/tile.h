@@ -178,10 +178,18 @@ INLINE void ask_for_next(const jn_codes *x, size_t i, size_t n)
 INLINE void finish_narrow(float *out, layout l, const tile *w, const jn_codes *x, size_t g,
                           cells sums)
 {
+    vfloat d[TILE_VECTORS];
+    vfloat m[TILE_VECTORS];
+    vfloat scales[JN_TOKEN_TILE];
+    EACH_CELL (r, t) { /* before any store, or they are loaded again for each cell */
+        d[r] = w[r].narrow.d[g];
+        m[r] = w[r].narrow.m[g];
+        scales[t] = splat(x[t].narrow.scales[g]);
+    }
     EACH_CELL (r, t) {
         float *total = out + t * JN_PANEL_ROWS + r * WORDS;
-        store(total, add_block(l, load(total), splat(x[t].narrow.scales[g]), w[r].narrow.d[g],
-                               sums[r][t], w[r].narrow.m[g], splat_int(x[t].narrow.sums[g])));
+        store(total, add_block(l, load(total), scales[t], d[r], sums[r][t], m[r],
+                               splat_int(x[t].narrow.sums[g])));
     }
 }
 
