@@ -58,7 +58,7 @@ INLINE void add_group_parts(cells sums, layout l, const tile *w, const jn_codes 
     }
     add_quads(parts, w, x, g * (l.group / 4), l.group / 4);
     EACH_CELL (r, t) {
-        const vint scales = w[r].wide.scales[g];
+        const vint scales = w[r].wide.scales[g]; /* 16 bits, signed if there is no minimum */
         sums[r][t] = is_short ? add_short_pairs(sums[r][t], parts[r][t], scales)
                               : add_scaled_part(sums[r][t], parts[r][t],
                                                 l.has_min ? scales : tile_scales(scales, false));
@@ -122,8 +122,8 @@ INLINE void multiply_narrow(float *out, layout l, const tile *w, const jn_codes 
     NO_UNROLL
     for (size_t g = 0; g < n_blocks; g++) {
         ask_for_next(x, g, 8);
-        __asm__(""
-                : "+r"(out)); /* or the compiler keeps an address for each cell, and spills them */
+        /* Or the compiler keeps an address for each cell, and spills them. */
+        __asm__("" : "+r"(out));
         cells sums;
         EACH_CELL (r, t) {
             sums[r][t] = splat_int(x[t].narrow.sums[g] * -tile_offset(l));
