@@ -57,8 +57,10 @@ INLINE vint ask_ahead(const row_set *set, layout l, size_t turn, vint v)
     const size_t n_lines = WORDS * slab_bytes_of(l) / 64;
     UNROLL
     for (size_t i = turn * n_lines / SLAB_QUADS; i < (turn + 1) * n_lines / SLAB_QUADS; i++) {
+        /* NOLINTBEGIN(performance-no-int-to-ptr): the bytes need not exist. */
         ASK_AFTER(v, set->ahead + 64 * i);
         ASK_AFTER(v, set->ahead + 64 * i + STREAM_LEAD);
+        /* NOLINTEND(performance-no-int-to-ptr) */
     }
     return v;
 }
