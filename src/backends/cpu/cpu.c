@@ -10,10 +10,9 @@
 #include <string.h>
 
 /* The best tier that the CPU has, up to the one named. */
-static junco_status choose_tier(jn_cpu *cpu, const char *name, const char *source,
-                                junco_error *error)
+static junco_status choose_tier(jn_cpu *cpu, unsigned features, const char *name,
+                                const char *source, junco_error *error)
 {
-    const unsigned features = jn_cpu_features();
     char names[80] = "";
     for (size_t i = 0; jn_tier_at(i); i++) {
         const jn_tier *tier = jn_tier_at(i);
@@ -33,22 +32,23 @@ static junco_status choose_tier(jn_cpu *cpu, const char *name, const char *sourc
     return JUNCO_OK;
 }
 
-static size_t count_direct_tokens(const jn_kernels *kernels)
+static size_t count_direct_tokens(const jn_kernels *kernels, unsigned features)
 {
     enum {
         USUAL = 2,           /* unpacking a tile costs about as much as one direct product */
         WITH_FEW_LOADS = 14, /* a direct product has a load for each multiplication */
     };
     const size_t most = jn_max(kernels->most_direct_tokens, USUAL);
-    return jn_cpu_features() & JN_CPU_FEW_LOADS ? jn_min(most, WITH_FEW_LOADS) : most;
+    return features & JN_CPU_FEW_LOADS ? jn_min(most, WITH_FEW_LOADS) : most;
 }
 
 junco_status jn_cpu_init(jn_cpu *cpu, size_t n_threads, const char *tier, junco_error *error)
 {
     const char *name = tier ? tier : getenv("JUNCO_CPU");
-    JN_TRY(
-        choose_tier(cpu, name && *name ? name : NULL, tier ? "the CPU tier" : "JUNCO_CPU", error));
-    cpu->most_direct_tokens = count_direct_tokens(cpu->kernels);
+    const unsigned features = jn_cpu_features();
+    JN_TRY(choose_tier(cpu, features, name && *name ? name : NULL,
+                       tier ? "the CPU tier" : "JUNCO_CPU", error));
+    cpu->most_direct_tokens = count_direct_tokens(cpu->kernels, features);
     cpu->device = (jn_device){&jn_cpu_table, "CPU", cpu->kernels->name, true};
     JN_TRY(jn_pool_create(&cpu->pool, n_threads, error));
     if (!jn_pages_reserve(&cpu->scratch, jn_pool_size(cpu->pool), JN_SCRATCH_BYTES)) {
