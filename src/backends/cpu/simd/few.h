@@ -43,7 +43,7 @@ INLINE void few_wide(vfloat *totals, layout l, const row_set *set, const jn_code
     }
     tile w;
     unpack_finish(&w, l, set->block, set->row_bytes);
-    finish_wide((float *)totals, WORDS, l, &w, x, sums, n);
+    finish_wide((float *)totals, WORDS, l, &w, 1, x, &sums, n);
 }
 
 /* `b` has block g of the slab in view. */

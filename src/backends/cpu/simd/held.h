@@ -80,7 +80,7 @@ INLINE void held_wide(vfloat *totals, vint *sums, layout l, const row_set *set, 
     do {
         held_parts parts = {{{{0}}}};
         add_runs(parts, l, runs, HELD_RUNS, x);
-        vint own[HELD_STEP];
+        vint own[JN_TOKEN_TILE];
         EACH_TOKEN (t, HELD_STEP) {
             own[t] = quarter ? sums[t] : (vint){0};
             UNROLL
@@ -93,7 +93,7 @@ INLINE void held_wide(vfloat *totals, vint *sums, layout l, const row_set *set, 
             }
         }
         if (quarter == 3) {
-            finish_wide((float *)totals, WORDS, l, &h->finish, x, own, HELD_STEP);
+            finish_wide((float *)totals, WORDS, l, &h->finish, 1, x, &own, HELD_STEP);
         }
         totals += HELD_STEP;
         sums += HELD_STEP;

@@ -90,7 +90,7 @@ INLINE void multiply_wide(float *out, layout l, const tile *w, const jn_codes *x
     }
     UNROLL
     for (size_t r = 0; r < TILE_VECTORS; r++) {
-        finish_wide(out + r * WORDS, JN_PANEL_ROWS, l, &w[r], x, sums[r], JN_TOKEN_TILE);
+        finish_wide(out + r * WORDS, JN_PANEL_ROWS, l, &w[r], 1, x, &sums[r], JN_TOKEN_TILE);
     }
 }
 

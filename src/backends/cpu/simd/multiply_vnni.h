@@ -65,40 +65,6 @@ INLINE void add_group_parts(cells sums, layout l, const tile *w, const jn_codes 
     }
 }
 
-#define EACH_CELL_OF_TWO(r, t)                                                                     \
-    EACH_TOKEN (t, JN_TOKEN_TILE)                                                                  \
-        UNROLL                                                                                     \
-    for (size_t r = 0; (r) < 2; (r)++)
-
-/* finish_wide() for two tiles, which share the loads from `x`. */
-INLINE void finish_two(float *out, layout l, const tile *w, const jn_codes *x,
-                       vint sums[2][JN_TOKEN_TILE])
-{
-    cells extras;
-    EACH_CELL_OF_TWO (r, t) {
-        extras[r][t] = l.has_min ? (vint){0} : sums[r][t];
-    }
-    const size_t n_pairs = l.has_min || tile_offset(l) ? 128 / l.group : 0;
-    UNROLL
-    for (size_t pair = 0; pair < n_pairs; pair++) {
-        EACH_CELL_OF_TWO (r, t) {
-            extras[r][t] =
-                add_pair(extras[r][t], w[r].wide.pairs[pair], group_sums(l, x + t, 0), pair);
-        }
-    }
-    const vfloat d[] = {w[0].wide.d, w[1].wide.d};
-    const vfloat m[] = {w[0].wide.m, w[1].wide.m};
-    vfloat scales[JN_TOKEN_TILE];
-    EACH_TOKEN (t, JN_TOKEN_TILE) {
-        scales[t] = splat(x[t].wide.scale);
-    }
-    EACH_CELL_OF_TWO (r, t) {
-        float *total = out + t * JN_PANEL_ROWS + r * WORDS;
-        store(total, add_block(l, load(total), scales[t], d[r],
-                               l.has_min ? sums[r][t] : extras[r][t], m[r], extras[r][t]));
-    }
-}
-
 INLINE void multiply_wide(float *out, layout l, const tile *w, const jn_codes *x, bool is_short)
 {
     cells sums;
@@ -113,7 +79,7 @@ INLINE void multiply_wide(float *out, layout l, const tile *w, const jn_codes *x
     l.offset = is_short ? 0 : l.offset;
     UNROLL
     for (size_t r = 0; r < TILE_VECTORS; r += 2) {
-        finish_two(out + r * WORDS, l, w + r, x, sums + r);
+        finish_wide(out + r * WORDS, JN_PANEL_ROWS, l, &w[r], 2, x, &sums[r], JN_TOKEN_TILE);
     }
 }
 

@@ -121,36 +121,49 @@ INLINE void unpack_tile(tile *out, layout l, const uint8_t *rows, size_t row_byt
     }
 }
 
+typedef vint cells[TILE_VECTORS][JN_TOKEN_TILE];
+
 #define EACH_TOKEN(t, n)                                                                           \
     UNROLL                                                                                         \
     for (size_t t = 0; (t) < (n); (t)++)
 
+#define CELLS_OF(r, t, n_tiles, n)                                                                 \
+    EACH_TOKEN (t, n)                                                                              \
+        UNROLL                                                                                     \
+    for (size_t r = 0; (r) < (n_tiles); (r)++)
+
 /* Ends a wide block for `n` tokens, whose totals are `stride` apart: adds the minimums or the
- * offset, and takes the float step. */
-INLINE void finish_wide(float *totals, size_t stride, layout l, const tile *w, const jn_codes *x,
-                        const vint *sums, size_t n)
+ * offset, and takes the float step. Neighbouring tiles that end together share the loads from `x`.
+ */
+INLINE void finish_wide(float *totals, size_t stride, layout l, const tile *w, size_t n_tiles,
+                        const jn_codes *x, vint (*sums)[JN_TOKEN_TILE], size_t n)
 {
-    vint extras[JN_TOKEN_TILE];
-    EACH_TOKEN (t, n) {
-        extras[t] = l.has_min ? (vint){0} : sums[t];
+    cells extras;
+    CELLS_OF (r, t, n_tiles, n) {
+        extras[r][t] = l.has_min ? (vint){0} : sums[r][t];
     }
     const size_t n_pairs = l.has_min || tile_offset(l) ? 128 / l.group : 0;
     UNROLL
     for (size_t pair = 0; pair < n_pairs; pair++) {
-        EACH_TOKEN (t, n) {
-            extras[t] = add_pair(extras[t], w->wide.pairs[pair], group_sums(l, x + t, 0), pair);
+        CELLS_OF (r, t, n_tiles, n) {
+            extras[r][t] =
+                add_pair(extras[r][t], w[r].wide.pairs[pair], group_sums(l, x + t, 0), pair);
         }
     }
-    const vfloat d = w->wide.d;
-    const vfloat m = w->wide.m;
-    EACH_TOKEN (t, n) {
-        float *total = totals + t * stride;
-        store(total, add_block(l, load(total), splat(x[t].wide.scale), d,
-                               l.has_min ? sums[t] : extras[t], m, extras[t]));
+    vfloat d[TILE_VECTORS];
+    vfloat m[TILE_VECTORS];
+    vfloat scales[JN_TOKEN_TILE];
+    CELLS_OF (r, t, n_tiles, n) { /* before any store, or they are loaded again for each cell */
+        d[r] = w[r].wide.d;
+        m[r] = w[r].wide.m;
+        scales[t] = splat(x[t].wide.scale);
+    }
+    CELLS_OF (r, t, n_tiles, n) {
+        float *total = totals + t * stride + r * WORDS;
+        store(total, add_block(l, load(total), scales[t], d[r],
+                               l.has_min ? sums[r][t] : extras[r][t], m[r], extras[r][t]));
     }
 }
-
-typedef vint cells[TILE_VECTORS][JN_TOKEN_TILE];
 
 #define INTERLEAVE NULL
 
